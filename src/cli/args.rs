@@ -1,0 +1,201 @@
+//! The flags that commands share.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use clap::{Args, ColorChoice, ValueEnum};
+
+use crate::diagnostic::wording::suggest;
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::exec::DEFAULT_TIMEOUT;
+use crate::front::Overrides;
+use crate::io::picture::PixelRange;
+use crate::limits::MAX_TEXTURE_SIZE;
+use crate::{Engine, Gpu, Profile, Readback, Target};
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    /// The WebGL version [default: the program's `targets`]
+    #[arg(long, global = true)]
+    pub target: Option<Targets>,
+    /// The device's limits: desktop, mobile, half-float, minimum, or a JSON file
+    #[arg(long, global = true, default_value = "desktop")]
+    profile: String,
+    /// Override the profile's largest texture side
+    #[arg(long, global = true, value_name = "TEXELS", value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTURE_SIZE as u64))]
+    max_texture_size: Option<u64>,
+    /// The kind of shader to run; `bench` also takes both, as `fragment,compute`
+    #[arg(long, global = true, default_value = "fragment", value_delimiter = ',')]
+    pub engine: Vec<EngineName>,
+    /// How results come back from the GPU
+    #[arg(long, global = true, default_value = "auto")]
+    pub readback: ReadbackName,
+    /// auto, hardware, software, a number from `glc info`, or part of a renderer's name
+    #[arg(long, global = true, default_value = "auto")]
+    pub gpu: Gpu,
+    /// Give up on a run after this long [default: 20]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// How many programs to work on at once [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Run again whenever a file that was used changes
+    #[arg(long, global = true)]
+    pub watch: bool,
+    /// Silence the warnings with this code
+    #[arg(long, short = 'A', global = true, value_name = "CODE", value_delimiter = ',', value_parser = code)]
+    pub allow: Vec<Code>,
+    /// The values of black and white in pictures [default: 0,1]
+    #[arg(long, global = true, value_name = "LOW,HIGH", value_parser = pixel_range, allow_hyphen_values = true)]
+    pub pixel_range: Option<PixelRange>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// The form of results and diagnostics; github and sarif are for `check`
+    #[arg(long, global = true, default_value = "human")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Targets {
+    Webgl2,
+    Webgl1,
+    All,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum EngineName {
+    Fragment,
+    Compute,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReadbackName {
+    Auto,
+    Float,
+    Bytes,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+    Github,
+    Sarif,
+}
+
+impl From<EngineName> for Engine {
+    fn from(name: EngineName) -> Self {
+        match name {
+            EngineName::Fragment => Self::Fragment,
+            EngineName::Compute => Self::Compute,
+        }
+    }
+}
+
+impl From<ReadbackName> for Readback {
+    fn from(name: ReadbackName) -> Self {
+        match name {
+            ReadbackName::Auto => Self::Auto,
+            ReadbackName::Float => Self::Float,
+            ReadbackName::Bytes => Self::Bytes,
+        }
+    }
+}
+
+impl Shared {
+    /// The targets that `--target` names, or else `own`.
+    pub fn targets<'a>(&self, own: &'a [Target]) -> &'a [Target] {
+        match self.target {
+            Some(Targets::Webgl2) => &[Target::Webgl2],
+            Some(Targets::Webgl1) => &[Target::Webgl1],
+            Some(Targets::All) => &Target::ALL,
+            None => own,
+        }
+    }
+
+    /// The file that `--profile` names, unless it names a built-in profile.
+    pub fn profile_file(&self) -> Option<&std::path::Path> {
+        Profile::named(&self.profile).is_none().then(|| self.profile.as_ref())
+    }
+
+    pub fn profile(&self) -> Result<Profile> {
+        let profile = match self.profile_file() {
+            Some(file) if file.exists() || file.extension().is_some() => Profile::open(file)?,
+            _ => Profile::named(&self.profile).ok_or_else(|| {
+                Diagnostic::error(Code::Usage, format!("there is no profile or file named `{}`", self.profile))
+                    .with_helps(suggest(&self.profile, Profile::NAMES))
+            })?,
+        };
+        Ok(self.resized(profile))
+    }
+
+    pub fn resized(&self, profile: Profile) -> Profile {
+        Profile {
+            max_texture_size: self.max_texture_size.map_or(profile.max_texture_size, |size| size as usize),
+            ..profile
+        }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn jobs(&self) -> usize {
+        // Each has a GL context, and a GPU gains nothing from more.
+        const MOST_BY_DEFAULT: usize = 16;
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_BY_DEFAULT));
+        self.jobs.map_or_else(cores, NonZero::get)
+    }
+}
+
+/// Values that replace a program file's.
+#[derive(Args, Default)]
+pub struct Values {
+    /// An input: a .npy, .png or .json file, `random`, numbers, or a tensor in JSON
+    #[arg(long = "input", short, value_name = "NAME=SPEC", value_parser = assignment)]
+    inputs: Vec<(String, String)>,
+    /// A uniform's numbers, separated by commas
+    #[arg(long = "uniform", short, value_name = "NAME=VALUES", value_parser = assignment)]
+    uniforms: Vec<(String, String)>,
+    /// The output's sizes, separated by commas
+    #[arg(long, value_name = "SIZES")]
+    output_shape: Option<String>,
+    /// Use only the case of this name
+    #[arg(long, value_name = "NAME")]
+    pub case: Option<String>,
+}
+
+impl Values {
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            inputs: self.inputs.clone(),
+            uniforms: self.uniforms.clone(),
+            output_shape: self.output_shape.clone(),
+        }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    pair.map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    const A_YEAR: f64 = 365.0 * 86_400.0;
+    let seconds = text.parse::<f64>().ok().filter(|&seconds| seconds > 0.0);
+    seconds.map(|seconds| Duration::from_secs_f64(seconds.min(A_YEAR))).ok_or("give a number of seconds above 0")
+}
+
+pub fn code(name: &str) -> Result<Code, String> {
+    let names = || Code::ALL.iter().map(|code| code.name());
+    Code::from_name(name)
+        .ok_or_else(|| suggest(name, names()).unwrap_or_else(|| "`glc explain` lists the codes".to_owned()))
+}
+
+fn pixel_range(text: &str) -> Result<PixelRange, &'static str> {
+    let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    let ends = text.split_once(',').and_then(|(low, high)| Some([number(low)?, number(high)?]));
+    ends.filter(|[low, high]| low != high).ok_or("give two different numbers, such as 0,255")
+}

@@ -1,0 +1,115 @@
+//! `glc inspect`. It validates nothing, so it helps with code that does not compile yet.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Shell;
+use super::args::Values;
+use super::batch::{Batch, Event, Job};
+use crate::Target;
+use crate::diagnostic::Result;
+use crate::export::TensorEntry;
+use crate::glsl::{Mentions, Variant};
+use crate::plan::{Plan, Step};
+use crate::report::{printable, table};
+
+/// Show each tensor's layout and the helpers that a kernel may call, with no GL driver
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  glc inspect matmul.json\n  glc inspect matmul.json --profile mobile --format json"
+)]
+pub struct Args {
+    /// Program files, folders, JavaScript modules, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    values: Values,
+}
+
+#[derive(Serialize)]
+struct Inspection {
+    name: String,
+    target: Target,
+    profile: String,
+    tensors: Vec<TensorEntry>,
+    steps: Vec<StepEntry>,
+}
+
+#[derive(Serialize)]
+struct StepEntry {
+    /// `None` for a conversion that glc added.
+    pass: Option<String>,
+    reads: Vec<String>,
+    writes: String,
+    draws: usize,
+    helpers: Vec<String>,
+}
+
+impl Args {
+    pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
+        Batch::new(&self.paths, &self.values).run(
+            shell,
+            |_, job| inspect(job),
+            |console, event| match event {
+                Event::Unreadable(_, error) => console.report(error.diagnostics()),
+                Event::Done(inspection) if console.is_human() => console.text(describe(&inspection)),
+                Event::Done(inspection) => console.json(&inspection),
+            },
+        )
+    }
+}
+
+fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
+    let plan = Plan::new(case, &settings.profile);
+    let entry = |step: &Step| {
+        let shader = step
+            .assembly
+            .write(&Mentions::of(&step.assembly.kernel, settings.target), &Variant::plain(settings.target));
+        StepEntry {
+            pass: step.pass.map(|pass| case.passes[pass].name.clone()),
+            reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
+            writes: plan.textures[step.writes].name.clone(),
+            draws: step.repeat.as_ref().map_or(1, |repeat| repeat.times),
+            helpers: shader
+                .catalog
+                .into_iter()
+                .rev()
+                .filter_map(|helper| helper.signature.filter(|_| step.pass.is_some()))
+                .collect(),
+        }
+    };
+    Inspection {
+        name: case.title(),
+        target: settings.target,
+        profile: settings.profile.name.clone(),
+        tensors: plan.textures.iter().map(|texture| TensorEntry::new(texture, case, settings)).collect(),
+        steps: plan.steps.iter().map(entry).collect(),
+    }
+}
+
+fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -> String {
+    let heading =
+        ["tensor", "shape", "packing", "texture (width x height)", "format", "bytes"].map(str::to_owned).to_vec();
+    let row = |tensor: &TensorEntry| {
+        let packing = if tensor.packed { "packed" } else { "unpacked" };
+        let texture = format!("{}x{}", tensor.width, tensor.height);
+        vec![
+            tensor.name.clone(),
+            tensor.shape.to_string(),
+            packing.into(),
+            texture,
+            tensor.format.to_string(),
+            tensor.bytes.to_string(),
+        ]
+    };
+    let rows: Vec<_> = std::iter::once(heading).chain(tensors.iter().map(row)).collect();
+    let mut text = format!("{} ({target}, {})\n\n{}", printable(name), printable(profile), table::render(&rows));
+    for StepEntry { pass, reads, writes, draws, helpers } in steps {
+        let times = if *draws > 1 { format!(", {draws} times") } else { String::new() };
+        let title = format!("{}: ({}) -> {writes}{times}", pass.as_deref().unwrap_or("conversion"), reads.join(", "));
+        text += &format!("\n{}\n", printable(&title));
+        text.extend(helpers.iter().map(|helper| format!("  {helper}\n")));
+    }
+    text
+}

@@ -1,0 +1,180 @@
+//! `glc test --matrix`: one case on every kind of device, and why it fails where it does.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::args::Shared;
+use super::batch::Job;
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
+use crate::report::table;
+use crate::target::Squaring;
+use crate::tensor::Number;
+use crate::{Profile, Runner, Settings, Target};
+
+/// Whether shape uniforms are on, and whether every texture is near-square.
+const COLUMNS: [(&str, bool, bool); 4] =
+    [("plain", false, false), ("shape uniforms", true, false), ("near-square", false, true), ("both", true, true)];
+
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(skip)]
+    test: String,
+    target: Target,
+    profile: String,
+    cells: Vec<Cell>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Cell {
+    shape_uniforms: bool,
+    near_square: bool,
+    outcome: Outcome,
+    /// The largest error, where the result does not match.
+    error: Option<Number>,
+    #[serde(skip)]
+    cause: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Outcome {
+    Ok,
+    /// The code reads shape uniforms, so it has no form without them.
+    NotApplicable,
+    DoesNotCompile,
+    ExceedsLimit,
+    LosesPrecision,
+    DependsOnLayout,
+    WrongResult,
+    CannotRun,
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.outcome {
+            Outcome::Ok => "ok",
+            Outcome::NotApplicable => "n/a",
+            Outcome::DoesNotCompile => "does not compile there",
+            Outcome::ExceedsLimit => "exceeds a limit",
+            Outcome::LosesPrecision => "loses precision",
+            Outcome::DependsOnLayout => "depends on the layout",
+            Outcome::WrongResult => "wrong result",
+            Outcome::CannotRun => "cannot run",
+        })?;
+        self.error
+            .filter(|_| self.outcome != Outcome::DependsOnLayout)
+            .map_or(Ok(()), |error| write!(f, " (by {error})"))
+    }
+}
+
+/// The built-in profiles, and the one in `--profile`'s file.
+pub fn profiles(shared: &Shared) -> Result<Vec<Profile>> {
+    let built_in = Profile::NAMES.into_iter().filter_map(Profile::named).map(|profile| Ok(shared.resized(profile)));
+    built_in.chain(shared.profile_file().map(|_| shared.profile())).collect()
+}
+
+/// Fails with one example of each way in which the case does.
+pub fn run(runner: &mut Runner, job: &Job<'_>, profiles: &[Profile], rows: &mut Vec<Row>) -> Result<()> {
+    job.case.require_expected()?;
+    let has_own_uniforms = job.case.passes.iter().any(|pass| pass.kernel.shape_uniforms);
+    for target in Target::ALL {
+        let mut attempt = |profile: &Profile, uniforms, square| {
+            try_cell(
+                runner,
+                job,
+                Settings { target, engine: job.settings.engine, profile: profile.clone() },
+                uniforms,
+                square,
+            )
+        };
+        let is_right_at_best = attempt(&Profile::default(), has_own_uniforms, false).outcome == Outcome::Ok;
+        for profile in profiles {
+            let mut cells = COLUMNS.map(|(_, uniforms, square)| attempt(profile, uniforms, square));
+            let compiles_with_uniforms = cells[1].outcome != Outcome::DoesNotCompile;
+            for cell in &mut cells {
+                let full_floats = Profile { half_float: false, ..profile.clone() };
+                cell.outcome = match cell.outcome {
+                    Outcome::DoesNotCompile if has_own_uniforms && compiles_with_uniforms => Outcome::NotApplicable,
+                    Outcome::WrongResult
+                        if profile.half_float
+                            && attempt(&full_floats, cell.shape_uniforms, cell.near_square).outcome == Outcome::Ok =>
+                    {
+                        Outcome::LosesPrecision
+                    }
+                    Outcome::WrongResult if is_right_at_best => Outcome::DependsOnLayout,
+                    other => other,
+                };
+            }
+            rows.push(Row { test: job.case.title(), target, profile: profile.name.clone(), cells: cells.into() });
+        }
+    }
+
+    let (mut shown, mut diagnostics) = (vec![Outcome::Ok, Outcome::NotApplicable], Vec::new());
+    for (row, (cell, (column, ..))) in
+        rows.iter().flat_map(|row| row.cells.iter().zip(COLUMNS).map(move |cell| (row, cell)))
+    {
+        if !shown.contains(&cell.outcome) {
+            shown.push(cell.outcome);
+            let place = format!("{cell}: first with the profile `{}`, in the column \"{column}\"", row.profile);
+            diagnostics.extend(cell.cause.iter().cloned().map(|fault| fault.with_help(place.clone())));
+        }
+    }
+    Error::unless_only_warnings(diagnostics).map(drop)
+}
+
+fn try_cell(
+    runner: &mut Runner,
+    job: &Job<'_>,
+    mut settings: Settings,
+    shape_uniforms: bool,
+    near_square: bool,
+) -> Cell {
+    let cell = |outcome, error, cause: Vec<Diagnostic>| Cell {
+        shape_uniforms,
+        near_square,
+        outcome,
+        error,
+        cause: cause.into_iter().filter(Diagnostic::is_error).collect(),
+    };
+    let mut case = job.case.clone();
+    case.passes.iter_mut().for_each(|pass| pass.kernel.shape_uniforms = shape_uniforms);
+    if near_square {
+        settings.profile.squaring = Squaring::All;
+    }
+    let compiled = match case.compile_here(&settings, &mut |_| ()) {
+        Ok(compiled) => compiled,
+        Err(error) if error.has(Code::DeviceLimit) => return cell(Outcome::ExceedsLimit, None, error.diagnostics),
+        Err(error) => return cell(Outcome::DoesNotCompile, None, error.diagnostics),
+    };
+    // The local driver has wider ints than such a device, so a run would prove nothing.
+    if let Some(warning) = compiled.warnings().iter().find(|warning| warning.code == Code::IndexRange) {
+        return cell(
+            Outcome::ExceedsLimit,
+            None,
+            vec![Diagnostic { severity: crate::Severity::Error, ..warning.clone() }],
+        );
+    }
+    let compared =
+        runner.run(&compiled).and_then(|result| case.compare(&result).map(|found| found.worst.zip(found.mismatch())));
+    match compared {
+        Ok(None) => cell(Outcome::Ok, None, Vec::new()),
+        Ok(Some(((error, _), mismatch))) => {
+            cell(Outcome::WrongResult, Some(Number::Float(error as f32)), vec![compiled.label(mismatch)])
+        }
+        Err(error) => cell(Outcome::CannotRun, None, error.diagnostics),
+    }
+}
+
+pub fn table(rows: &[Row]) -> String {
+    let heading =
+        ["test", "target", "profile"].into_iter().chain(COLUMNS.map(|(name, ..)| name)).map(str::to_owned).collect();
+    let line = |row: &Row| {
+        [row.test.clone(), row.target.to_string(), row.profile.clone()]
+            .into_iter()
+            .chain(row.cells.iter().map(Cell::to_string))
+            .collect()
+    };
+    table::render(&std::iter::once(heading).chain(rows.iter().map(line)).collect::<Vec<_>>())
+}

@@ -1,0 +1,155 @@
+//! The `glc` command. Each subcommand has a file of its own.
+
+mod args;
+mod batch;
+mod bench;
+mod bless;
+mod build;
+mod check;
+mod console;
+mod info;
+mod inspect;
+mod manual;
+mod matrix;
+mod new;
+mod run;
+mod test;
+mod watch;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use crate::compile::STACK_BYTES;
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::{Runner, Settings, exec, io};
+use args::{Format, Shared};
+use console::Console;
+
+/// Build, check, run and test WebGL compute kernels without a browser.
+#[derive(Parser)]
+#[command(name = "glc", version, max_term_width = 110, after_help = EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+const EXIT_STATUSES: &str = "Exit status: 0 fine; 1 the program is at fault; 2 wrong usage, or a file that cannot be \
+                             read or written; 3 it could not be run faithfully.";
+
+#[derive(Subcommand)]
+enum Command {
+    Build(build::Args),
+    Check(check::Args),
+    Run(run::Args),
+    Test(test::Args),
+    Bench(bench::Args),
+    Inspect(inspect::Args),
+    /// Show the GPUs and what the chosen one can do
+    #[command(after_help = "Examples:\n  glc info\n  glc info --gpu software --format json")]
+    Info,
+    New(new::Args),
+    Explain(manual::Explain),
+    /// Print the JSON Schema of program files, for editors
+    #[command(after_help = "Example:\n  glc schema > glc.schema.json")]
+    Schema,
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+/// What a command works with. The runners outlive one round of `--watch`, which keeps their contexts warm.
+struct Shell<'a> {
+    shared: &'a Shared,
+    console: Console,
+    runners: &'a mut Vec<Runner>,
+    /// The files and folders that this round depended on.
+    watched: Vec<PathBuf>,
+}
+
+impl Shell<'_> {
+    /// The target is left for the caller to set.
+    fn settings(&mut self) -> Result<Settings> {
+        self.watched.extend(self.shared.profile_file().map(PathBuf::from));
+        Ok(Settings { engine: self.shared.engine[0].into(), profile: self.shared.profile()?, ..Settings::default() })
+    }
+
+    /// A runner starts no process until it is used.
+    fn ensure_runners(&mut self, count: usize) -> Result<()> {
+        while self.runners.len() < count {
+            let mut runner =
+                Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?);
+            (runner.gpu, runner.timeout, runner.readback) =
+                (self.shared.gpu.clone(), self.shared.timeout(), self.shared.readback.into());
+            self.runners.push(runner);
+        }
+        Ok(())
+    }
+}
+
+/// The whole program.
+pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == exec::WORKER_ARGUMENT) {
+        return if exec::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    let cli = Cli::parse();
+    match cli.shared.color {
+        ColorChoice::Auto => {}
+        ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+    }
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let mut runners = Vec::new();
+        if cli.shared.watch && cli.check_usage().is_ok() {
+            watch::repeat(&cli.shared, || cli.round(&mut runners))
+        } else {
+            cli.round(&mut runners).0
+        }
+    });
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Code::Internal.exit_status()).into()
+}
+
+impl Cli {
+    /// Does the command once. Gives its exit status and the paths that it depended on.
+    fn round(&self, runners: &mut Vec<Runner>) -> (u8, Vec<PathBuf>) {
+        let console = Console::new(&self.shared, matches!(self.command, Command::Check(_)));
+        let mut shell = Shell { shared: &self.shared, console, runners, watched: Vec::new() };
+        let outcome = self.check_usage().and_then(|()| match &self.command {
+            Command::Build(args) => args.execute(&mut shell),
+            Command::Check(args) => args.execute(&mut shell),
+            Command::Run(args) => args.execute(&mut shell),
+            Command::Test(args) => args.execute(&mut shell),
+            Command::Bench(args) => args.execute(&mut shell),
+            Command::Inspect(args) => args.execute(&mut shell),
+            Command::Info => info::execute(&mut shell),
+            Command::New(args) => args.execute(&mut shell),
+            Command::Explain(args) => args.execute(&mut shell),
+            Command::Schema => manual::schema(&mut shell),
+            Command::Completions(args) => args.execute::<Self>(&mut shell),
+            Command::Man(args) => args.execute::<Self>(&mut shell),
+        });
+        if let Err(error) = outcome {
+            shell.console.report(error.diagnostics());
+        }
+        (shell.console.finish(), shell.watched)
+    }
+
+    fn check_usage(&self) -> Result<()> {
+        let Self { command, shared } = self;
+        let message =
+            if matches!(shared.format, Format::Github | Format::Sarif) && !matches!(command, Command::Check(_)) {
+                "only `check` has the formats `github` and `sarif`"
+            } else if shared.engine.len() > 1 && !matches!(command, Command::Bench(_)) {
+                "only `bench` takes more than one engine"
+            } else if shared.watch
+                && !matches!(command, Command::Build(_) | Command::Check(_) | Command::Run(_) | Command::Test(_))
+            {
+                "only `build`, `check`, `run` and `test` can watch"
+            } else {
+                return Ok(());
+            };
+        Err(Diagnostic::error(Code::Usage, message).into())
+    }
+}

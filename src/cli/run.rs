@@ -1,0 +1,177 @@
+//! `glc run`
+
+use std::path::{Path, PathBuf};
+
+use super::Shell;
+use super::args::Values;
+use super::console::Console;
+use crate::diagnostic::wording::count_is;
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
+use crate::front::Loader;
+use crate::io::picture::{Picture, PixelRange};
+use crate::io::{self, npy};
+use crate::report::{printable, tensor, trace};
+use crate::{Case, Program, Settings, Tensor};
+
+/// Run a program and print or save its result
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  glc run add.json
+  glc run scale.json --input x=random --uniform factor=2
+  glc run blur.json --input image=photo.png -o blurred.png
+  glc run gather.json --sanitize
+  glc run matmul.json --trace 1,2")]
+pub struct Args {
+    /// A program file, a JavaScript module, or - for standard input
+    #[arg(value_name = "FILE")]
+    path: PathBuf,
+    /// Save the result as .npy, .png or .json
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Make the .png a heat map, with NaN magenta, Infinity red and -Infinity cyan
+    #[arg(long, requires = "output")]
+    heatmap: bool,
+    /// Stop after this pass of a pipeline, and give its result
+    #[arg(long, value_name = "NAME")]
+    pass: Option<String>,
+    /// Look for reads out of range, unwritten outputs and undefined arithmetic
+    #[arg(long)]
+    sanitize: bool,
+    /// List each step that computes the output element at these coordinates
+    #[arg(long, value_name = "COORDS", value_parser = coords)]
+    trace: Option<Coords>,
+    /// The most events that a trace lists
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    trace_limit: u32,
+    #[command(flatten)]
+    values: Values,
+}
+
+#[derive(Clone)]
+struct Coords(Vec<usize>);
+
+fn coords(text: &str) -> Result<Coords, &'static str> {
+    let parts = text.trim_matches(['[', ']']).split_terminator(',').map(|part| part.trim().parse());
+    parts.collect::<Result<_, _>>().map(Coords).map_err(|_| "give whole numbers from 0 up, such as 1,2")
+}
+
+impl Args {
+    pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
+        if let Some(path) = &self.output {
+            let allowed: &[&str] = if self.heatmap { &["png"] } else { &["npy", "png", "json"] };
+            if !allowed.contains(&io::extension(path).as_str()) {
+                let endings =
+                    crate::diagnostic::wording::quoted_list(allowed.iter().map(|ending| format!(".{ending}")), "or");
+                return Err(
+                    Diagnostic::error(Code::Usage, format!("`{}` does not end in {endings}", path.display())).into()
+                );
+            }
+        }
+        let overrides = self.values.overrides();
+        let loader = Loader::new(overrides.clone(), shell.shared.pixel_range, overrides.is_empty());
+        let programs = loader.load(&self.path);
+        shell.watched.extend(loader.into_files());
+        let settings = shell.settings()?;
+        shell.ensure_runners(1)?;
+
+        // A module's variants are chosen by name, as cases are.
+        let is_named = |program: &Result<Program>| {
+            program.as_ref().is_ok_and(|program| Some(program.name()) == self.values.case.as_deref())
+        };
+        let chosen = programs.iter().position(is_named).filter(|_| programs.len() > 1);
+        let programs = chosen.map_or(&programs[..], |index| &programs[index..=index]);
+        if programs.len() > 1 && self.output.is_some() {
+            return Err(Diagnostic::error(
+                Code::Usage,
+                "the module exports several programs: choose one for `-o` with `--case NAME`",
+            )
+            .into());
+        }
+        for program in programs {
+            let outcome = program.as_ref().map_err(Error::clone).and_then(|program| {
+                shell.console.report(program.warnings());
+                let case = program.case(self.values.case.as_deref().filter(|_| chosen.is_none()))?;
+                shell.shared.targets(&program.targets()[..1]).iter().try_for_each(|&target| {
+                    self.run(case, &Settings { target, ..settings.clone() }, shell)
+                        .map_err(|error| mention_cases(error, program, case))
+                })
+            });
+            shell.console.report(outcome.err().iter().flat_map(Error::diagnostics));
+        }
+        Ok(())
+    }
+
+    fn run(&self, case: &Case, settings: &Settings, shell: &mut Shell<'_>) -> Result<()> {
+        let (console, runner) = (&mut shell.console, &mut shell.runners[0]);
+        let compiled = case.compile_here(settings, &mut |_| ())?;
+        console.report(compiled.warnings());
+        let last = compiled.stage_of(self.pass.as_deref())?;
+        if self.output.as_ref().is_some_and(|path| io::extension(path) == "png") {
+            Picture::size_of(&compiled.stages[last].output().shape)?;
+        }
+
+        let mut is_sound = true;
+        let result = if self.sanitize {
+            let (result, findings) = runner.sanitize(&compiled, last)?;
+            is_sound = !findings.iter().any(Diagnostic::is_error);
+            console.report(&findings);
+            result
+        } else {
+            runner.run_until(&compiled, last)?
+        };
+        console.report(&runner.warnings);
+        let renderer = runner.renderer().map(|name| format!(", on {}", printable(name))).unwrap_or_default();
+        if let Some(Coords(coords)) = &self.trace {
+            let found = runner.trace(&compiled, last, coords, self.trace_limit as usize)?;
+            console.report(&found.warnings);
+            if console.is_human() { console.text(trace::text(&found)) } else { console.json(&trace::json(&found)) }
+        }
+        if let Some(path) = self.output.as_ref().filter(|_| is_sound) {
+            self.save(&result, path, shell.shared.pixel_range, console)?;
+        }
+
+        if !console.is_human() {
+            console.json(&result);
+        } else {
+            if self.output.is_none() && self.trace.is_none() {
+                console.line(tensor::values(&result));
+            }
+            let variant = if case.is_variant { format!("{}: ", printable(&case.title())) } else { String::new() };
+            console.line(format!("{variant}{}{renderer}", tensor::summary(&result)));
+        }
+        Ok(())
+    }
+
+    fn save(&self, result: &Tensor, path: &Path, range: Option<PixelRange>, console: &mut Console) -> Result<()> {
+        match io::extension(path).as_str() {
+            "npy" => io::write_atomically(path, |file| npy::write(result, file)),
+            "json" => io::write_atomically(path, |file| {
+                serde_json::to_writer(&mut *file, result).map_err(Into::into).and_then(|()| writeln!(file))
+            }),
+            _ if self.heatmap => Picture::heat_map(result, range)?.save(path),
+            _ => {
+                let (picture, clamped) = Picture::of(result, range)?;
+                let warning = Diagnostic::warning(
+                    Code::NotRepresentable,
+                    format!("{} outside the picture's range", count_is(clamped, "value")),
+                )
+                .in_file(path.display().to_string())
+                .with_help("they are clamped, and NaN is black; set `--pixel-range LOW,HIGH`, or use `--heatmap`");
+                console.report((clamped > 0).then_some(&warning));
+                picture.save(path)
+            }
+        }
+    }
+}
+
+/// What the file's own values lack, one of its cases may have.
+fn mention_cases(error: Error, program: &Program, case: &Case) -> Error {
+    let names: Vec<_> = program.cases().filter_map(Case::name).take(12).collect();
+    let help = format!("or choose a case with `--case`: {}", crate::diagnostic::wording::quoted_list(&names, "or"));
+    error.map(|fault| {
+        let applies = case.name().is_none()
+            && !names.is_empty()
+            && matches!(fault.code, Code::MissingData | Code::MissingUniform | Code::UndeclaredName);
+        fault.with_helps(applies.then(|| help.clone()))
+    })
+}

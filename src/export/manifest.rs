@@ -1,0 +1,200 @@
+//! The manifest. `docs/exports.md` describes each key.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::webgpu::Interface;
+use super::{Emit, shader_file};
+use crate::compile::{Compiled, Stage};
+use crate::glsl::{self, ATTRIBUTE, CORNERS, Dialect, Uniform};
+use crate::layout::Format;
+use crate::plan::Texture;
+use crate::program::{Case, Origin};
+use crate::syntax::{Scalar, Type};
+use crate::target::Settings;
+use crate::tensor::{Dtype, Number, Shape};
+
+#[derive(Serialize)]
+pub struct TensorEntry {
+    pub name: String,
+    /// The input whose values are uploaded into it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+    pub shape: Shape,
+    pub dtype: Dtype,
+    pub packed: bool,
+    pub width: usize,
+    pub height: usize,
+    pub format: Format,
+    pub bytes: usize,
+}
+
+impl TensorEntry {
+    pub fn new(Texture { name, layout, origin, .. }: &Texture, case: &Case, settings: &Settings) -> Self {
+        let (input, dtype) = match *origin {
+            Origin::Input(index) => (Some(input_name(case, index)), case.inputs[index].dtype),
+            Origin::Pass(index) => (None, case.passes[index].kernel.output_dtype),
+        };
+        let (width, height, format, bytes) =
+            (layout.width(), layout.height(), Format::of(layout, settings), layout.bytes(settings));
+        Self {
+            name: name.clone(),
+            input,
+            shape: layout.shape.clone(),
+            dtype,
+            packed: layout.packed,
+            width,
+            height,
+            format,
+            bytes,
+        }
+    }
+}
+
+/// Two passes may each have an input of their own under one name.
+fn input_name(case: &Case, index: usize) -> String {
+    let name = &*case.inputs[index].name;
+    match case.inputs[..index].iter().filter(|earlier| *earlier.name == *name).count() {
+        0 => name.clone(),
+        earlier => format!("{name}~{}", earlier + 1),
+    }
+}
+
+pub fn header(Compiled { case, settings, textures, stages, .. }: &Compiled) -> Value {
+    let result = stages.iter().rfind(|stage| stage.step.pass.is_some()).map(|stage| &textures[stage.step.writes].name);
+    json!({"formatVersion": 1, "name": case.title(), "target": settings.target, "profile": settings.profile.name, "result": result})
+}
+
+fn tensors(compiled: &Compiled) -> Vec<TensorEntry> {
+    compiled.used_textures().map(|(_, texture)| TensorEntry::new(texture, &compiled.case, &compiled.settings)).collect()
+}
+
+pub fn add_fragment(manifest: &mut Value, compiled: &Compiled, vertex_file: &str) {
+    manifest["vertexShader"] = vertex_file.into();
+    manifest["attribute"] = json!({"name": ATTRIBUTE, "size": 2, "primitive": "TRIANGLE_STRIP", "values": CORNERS.map(|value| value as i32)});
+    manifest["textures"] = json!(tensors(compiled));
+    manifest["steps"] = fragment_steps(compiled, &|stage| shader_file(compiled, stage, "frag").into());
+}
+
+pub fn fragment_steps(compiled: &Compiled, shader: &dyn Fn(&Stage) -> Value) -> Value {
+    steps(compiled, &|stage| {
+        let sampler = |position: usize| json!({"name": *stage.step.assembly.kernel.variables[position].name, "texture": compiled.textures[stage.step.reads[position]].name});
+        json!({
+            "fragmentShader": shader(stage),
+            "samplers": Value::from_iter(stage.variables_read().map(sampler)),
+            "uniforms": Value::from_iter(stage.uniforms.iter().map(uniform)),
+        })
+    })
+}
+
+/// `interfaces` holds each WebGPU module's by the texture that its stage writes.
+pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], interfaces: &[(usize, Interface)]) {
+    let describe = |stage: &Stage| {
+        let interface =
+            interfaces.iter().find(|(writes, _)| *writes == stage.step.writes).map(|(_, interface)| interface);
+        let mut entry = json!({});
+        for (emit, key, extension) in
+            [(Emit::Frag, "glsl", "comp"), (Emit::Wgsl, "wgsl", "wgsl"), (Emit::Spirv, "spirv", "spv")]
+        {
+            if emits.contains(&emit) && (emit != Emit::Frag || manifest.get("steps").is_none()) {
+                entry[key] = shader_file(compiled, stage, extension).into();
+            }
+        }
+        if let Dialect::Compute(_, dispatch) = stage.dialect {
+            let ([x, y], [columns, rows]) = (dispatch.workgroup, stage.groups());
+            (entry["entryPoint"], entry["workgroupSize"], entry["dispatch"]) =
+                ("main".into(), json!([x, y, 1]), json!([columns, rows, 1]));
+        }
+        let is_bound =
+            |&position: &usize| interface.is_none_or(|interface| interface.bindings.contains(&glsl::binding(position)));
+        let input = |position: usize| {
+            let (name, buffer) = (
+                &stage.step.assembly.kernel.variables[position].name,
+                &compiled.textures[stage.step.reads[position]].name,
+            );
+            json!({"binding": glsl::binding(position), "name": **name, "buffer": buffer, "type": "read-only-storage"})
+        };
+        let output = json!({"binding": 0, "buffer": compiled.textures[stage.step.writes].name, "type": "storage"});
+        entry["bindings"] = std::iter::once(output).chain(stage.variables_read().filter(is_bound).map(input)).collect();
+        let block = interface.and_then(|interface| interface.uniforms.as_ref());
+        entry["uniformBlock"] = json!(block.map(|block| json!({"binding": block.binding, "bytes": block.bytes})));
+        let placed = |(at, each): (usize, &Uniform)| {
+            let mut described = uniform(each);
+            block.inspect(|block| described["offset"] = block.offsets[at].into());
+            described
+        };
+        entry["uniforms"] = stage.uniforms.iter().enumerate().map(placed).collect();
+        entry
+    };
+    let buffer = |tensor: TensorEntry| {
+        let mut entry = json!(tensor);
+        entry
+            .as_object_mut()
+            .into_iter()
+            .for_each(|entry| entry.retain(|key, _| !["width", "height", "format"].contains(&key.as_str())));
+        entry
+    };
+    manifest["compute"] = json!({"buffers": Value::from_iter(tensors(compiled).into_iter().map(buffer)), "steps": steps(compiled, &describe)});
+}
+
+/// Each drawn stage as `describe` has it, with its output and how it repeats.
+fn steps(compiled: &Compiled, describe: &dyn Fn(&Stage) -> Value) -> Value {
+    let name = |texture: usize| &compiled.textures[texture].name;
+    let with_output = |stage: &Stage| {
+        let mut entry = describe(stage);
+        entry["output"] = name(stage.step.writes).as_str().into();
+        entry
+    };
+    let step = |stage: &Stage| {
+        let mut entry = with_output(stage);
+        if let Some(repeat) = &stage.step.repeat {
+            let feedback = &*stage.step.assembly.kernel.variables[repeat.feedback].name;
+            let conversion = stage.conversion.as_deref().map(with_output);
+            entry["repeat"] = json!({"times": repeat.times, "feedback": feedback, "spare": name(repeat.spare), "conversion": conversion});
+        }
+        entry
+    };
+    compiled.stages.iter().filter(|stage| stage.is_drawn()).map(step).collect()
+}
+
+fn uniform(Uniform { name, ty, values }: &Uniform) -> Value {
+    let dtype = if ty.scalar() == Some(Scalar::Float) { Dtype::Float32 } else { Dtype::Int32 };
+    // By way of text, so that a float32 keeps its short form.
+    let number = |&value: &f64| {
+        serde_json::to_string(&Number::new(value, dtype)).and_then(|text| text.parse::<Value>()).unwrap_or_default()
+    };
+    let length = if let Type::Array(_, length) = ty { *length } else { None };
+    json!({"name": name, "type": ty.without_array().to_string(), "arrayLength": length, "value": values.as_ref().map(|values| Value::from_iter(values.iter().map(number)))})
+}
+
+/// Indented JSON in which whatever fits on a line stays on one.
+pub fn pretty(value: &Value) -> String {
+    fn flat(value: &Value) -> String {
+        match value {
+            Value::Array(items) => format!("[{}]", items.iter().map(flat).collect::<Vec<_>>().join(", ")),
+            Value::Object(entries) => {
+                format!(
+                    "{{{}}}",
+                    entries
+                        .iter()
+                        .map(|(key, value)| format!("{}: {}", json!(key), flat(value)))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            }
+            _ => value.to_string(),
+        }
+    }
+    const WIDEST: usize = 150;
+    let line = flat(value);
+    let (open, parts, close): (_, Vec<_>, _) = match value {
+        Value::Array(items) if line.len() > WIDEST && !items.iter().all(Value::is_number) => {
+            ('[', items.iter().map(pretty).collect(), ']')
+        }
+        Value::Object(entries) if line.len() > WIDEST => {
+            ('{', entries.iter().map(|(key, value)| format!("{}: {}", json!(key), pretty(value))).collect(), '}')
+        }
+        _ => return line,
+    };
+    format!("{open}\n  {}\n{close}", parts.join(",\n").replace('\n', "\n  "))
+}

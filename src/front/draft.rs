@@ -1,0 +1,289 @@
+//! Reads the keys of a program file, checking each on its own. `resolve` relates them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::json::{self, Node, Object};
+use super::names::{check_distinct, check_identifier};
+use super::tensor::{self, CONTENT_KEYS, TENSOR_KEYS, TensorSpec};
+use super::{Loader, code, module};
+use crate::diagnostic::Code;
+use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
+use crate::program::{CustomUniform, Define, Name, UniformValue};
+use crate::source::{Source, Span, Spanned};
+use crate::syntax::Type;
+use crate::target::Target;
+use crate::tensor::{Dtype, Shape};
+
+pub const LAYER_KEYS: &[&str] = &["outputShape", "defines", "inputs", "uniforms", "expected"];
+pub const LABEL_KEYS: &[&str] = &["name", "description"];
+pub const FILE_KEYS: &[&str] = &["$schema", "formatVersion", "targets", "cases"];
+pub const PASS_KEYS: &[&str] = &["use", "bind", "repeat", "feedback"];
+pub const BODY_KEYS: &[&str] = &["userCode", "userCodeFile", "passes"];
+pub const KERNEL_KEYS: &[&str] = &[
+    "variableNames",
+    "outputDtype",
+    "customUniforms",
+    "packedInputs",
+    "packedOutput",
+    "enableShapeUniforms",
+    "outPackingScheme",
+    "outTexUsage",
+];
+const UNIFORM_TYPES: [&str; 8] = ["float", "vec2", "vec3", "vec4", "int", "ivec2", "ivec3", "ivec4"];
+
+/// A program or a pass. What was absent or faulty is left at its default.
+#[derive(Default)]
+pub struct Draft {
+    pub name: Option<Name>,
+    pub targets: Option<Vec<Target>>,
+    pub variable_names: Vec<Name>,
+    pub output_dtype: Option<Dtype>,
+    pub custom_uniforms: Vec<CustomUniform>,
+    pub packed_inputs: bool,
+    pub packed_output: bool,
+    pub shape_uniforms: bool,
+    pub code: Option<Arc<Source>>,
+    pub passes: Vec<Draft>,
+    /// The values of the file that this pass uses.
+    pub defaults: Layer,
+    pub layer: Layer,
+    pub cases: Vec<(Name, Span, Layer)>,
+    pub bindings: Vec<Binding>,
+    pub repeat: Option<(usize, Name)>,
+}
+
+/// The values that a case or the command line can override.
+#[derive(Default)]
+pub struct Layer {
+    pub output_shape: Option<Spanned<Shape>>,
+    pub defines: Vec<Define>,
+    pub inputs: Vec<(Name, TensorSpec)>,
+    pub uniforms: Vec<UniformValue>,
+    pub expected: Option<ExpectedSpec>,
+    /// It has an `expected`, sound or not, that is more than tolerances.
+    pub has_expected_values: bool,
+}
+
+pub struct ExpectedSpec {
+    pub tensor: TensorSpec,
+    pub atol: Option<f64>,
+    pub rtol: Option<f64>,
+}
+
+pub struct Binding {
+    pub variable: Name,
+    pub from: Name,
+    pub shape: Option<Spanned<Shape>>,
+}
+
+pub fn program(root: Node<'_>, loader: &Loader) -> Option<Draft> {
+    json::check_format_version(root)?;
+    let root = Node { key: "a program", ..root };
+    let object = root.value.as_object().or_else(|| {
+        root.faults.report(root.error(Code::InvalidValue, "a program is a JSON object").at(root.span().slice(0..1)))
+    });
+    let object = object.and_then(|_| root.object(&[LABEL_KEYS, FILE_KEYS, BODY_KEYS, KERNEL_KEYS, LAYER_KEYS]))?;
+    let mut draft = Draft::default();
+    draft.read(&object, loader);
+    draft.targets = object.get("targets").and_then(targets);
+    draft.cases = object.get("cases").and_then(|node| cases(node, loader)).unwrap_or_default();
+    if object.get("cases").is_none() {
+        require_output_shape(&object, &draft);
+    }
+    Some(draft)
+}
+
+impl Draft {
+    /// Takes the keys that programs and passes share, over whatever it already holds.
+    fn read(&mut self, object: &Object<'_>, loader: &Loader) {
+        fn set<T>(field: &mut T, value: Option<T>) {
+            if let Some(value) = value {
+                *field = value;
+            }
+        }
+        let faults = object.node.faults;
+        let flag = |key| object.get(key).and_then(Node::boolean);
+        set(&mut self.name, object.get("name").and_then(Node::name).map(Some));
+        set(&mut self.variable_names, object.get("variableNames").and_then(|node| node.list(MAX_NAMES, identifier)));
+        set(&mut self.custom_uniforms, object.get("customUniforms").and_then(|node| node.list(MAX_NAMES, uniform)));
+        set(&mut self.output_dtype, object.get("outputDtype").map(|node| node.choice(&Dtype::ALL, Dtype::name)));
+        set(&mut self.packed_inputs, flag("packedInputs"));
+        set(&mut self.packed_output, flag("packedOutput"));
+        set(&mut self.shape_uniforms, flag("enableShapeUniforms"));
+        check_distinct(&self.variable_names, &self.custom_uniforms, faults);
+        check_tfjs_internals(object);
+        self.layer = layer(object, loader);
+
+        match object.one_of(&[BODY_KEYS, &["use"]].concat()) {
+            Some(node) if node.key == "userCode" => self.code = module::locate(code::inline(node), loader),
+            Some(node) if node.key == "userCodeFile" => self.code = code::from_files(node, loader),
+            Some(node) if node.key == "passes" => self.passes = passes(node, object, loader).unwrap_or_default(),
+            None if !BODY_KEYS.iter().chain(&["use"]).any(|key| object.mentions(key)) => faults
+                .add(object.missing("userCode").with_help("give `userCode`, `userCodeFile` or a pipeline of `passes`")),
+            _ => {}
+        }
+    }
+}
+
+fn require_output_shape(object: &Object<'_>, draft: &Draft) {
+    let is_kernel = object.get("passes").is_none() && draft.passes.is_empty();
+    if is_kernel && draft.defaults.output_shape.is_none() && (object.get("use").is_none() || draft.code.is_some()) {
+        object.require("outputShape");
+    }
+}
+
+fn identifier(node: Node<'_>) -> Option<Name> {
+    let name = node.name()?;
+    node.faults.absorb(check_identifier(&name)).map(|()| name)
+}
+
+fn targets(node: Node<'_>) -> Option<Vec<Target>> {
+    if node.as_items().is_some_and(|items| items.len() == 0) {
+        return node.faults.report(node.error(Code::InvalidValue, "`targets` names no target"));
+    }
+    let named = node.list(MAX_NAMES, |target| target.choice(&Target::ALL, Target::name))?;
+    Some(named.iter().enumerate().filter(|(at, target)| !named[..*at].contains(target)).map(|(_, t)| *t).collect())
+}
+
+fn uniform(node: Node<'_>) -> Option<CustomUniform> {
+    let object = node.object(&[&["name", "type", "arrayIndex"]])?;
+    let name = object.require("name").and_then(identifier);
+    let ty = object.require("type").and_then(|ty| ty.choice(&UNIFORM_TYPES, |name| name)).map(Type::from_name);
+    let ty = match object.get("arrayIndex").map_or(Some(0), |length| length.whole(0..=MAX_ELEMENTS))? {
+        0 => ty?,
+        length => Type::Array(Box::new(ty?), Some(length)),
+    };
+    Some(CustomUniform { name: name?, ty })
+}
+
+fn check_tfjs_internals(object: &Object<'_>) {
+    for (key, default) in [("outPackingScheme", 1.0), ("outTexUsage", 0.0)] {
+        if let Some(node) = object.get(key).filter(|node| node.as_number() != Some(default)) {
+            let help = "other values serve TensorFlow.js's own uploads and downloads, which glc does itself";
+            node.faults.add(node.is_not(&format!("only its default, {default}")).with_help(help));
+        }
+    }
+}
+
+fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
+    let entries = |key| object.get(key).and_then(|node| node.entries(MAX_NAMES)).into_iter().flatten();
+    let overlooked = json::Faults::default();
+    let faults = if loader.reads_expected { object.node.faults } else { &overlooked };
+    Layer {
+        output_shape: object.get("outputShape").and_then(|node| Some(node.spanned(tensor::shape(node)?))),
+        defines: object.get("defines").and_then(code::defines).unwrap_or_default(),
+        inputs: entries("inputs").filter_map(|(name, node)| Some((name, tensor::read(node, loader)?))).collect(),
+        uniforms: entries("uniforms").filter_map(|(name, node)| uniform_value(name, node)).collect(),
+        expected: object.get("expected").and_then(|node| expected(Node { faults, ..node }, loader)),
+        has_expected_values: object.get("expected").is_some_and(|node| {
+            node.value.as_object().is_none_or(|expected| CONTENT_KEYS.iter().any(|key| expected.get(key).is_some()))
+        }),
+    }
+}
+
+pub fn uniform_value(name: Name, node: Node<'_>) -> Option<UniformValue> {
+    Some(UniformValue { name, values: node.spanned(tensor::numbers(node)?.0) })
+}
+
+fn expected(node: Node<'_>, loader: &Loader) -> Option<ExpectedSpec> {
+    if node.value.as_object().is_none() {
+        return Some(ExpectedSpec { tensor: tensor::read(node, loader)?, atol: None, rtol: None });
+    }
+    let object = node.object(&[CONTENT_KEYS, TENSOR_KEYS, &["atol", "rtol"]])?;
+    let tolerance = |key| {
+        let node: Node<'_> = object.get(key)?;
+        node.as_number()
+            .filter(|number| (0.0..f64::INFINITY).contains(number))
+            .or_else(|| node.refuse("a number from 0 up"))
+    };
+    let (atol, rtol) = (tolerance("atol"), tolerance("rtol"));
+    Some(ExpectedSpec { tensor: tensor::from_object(&object, loader)?, atol, rtol })
+}
+
+/// An object of cases by name, or an array of cases that each have a `name`.
+fn cases(node: Node<'_>, loader: &Loader) -> Option<Vec<(Name, Span, Layer)>> {
+    let read = |key: Option<Name>, case: Node<'_>| {
+        let object = case.object(&[LABEL_KEYS, LAYER_KEYS])?;
+        Some((key.or_else(|| object.require("name")?.name())?, case.span(), layer(&object, loader)))
+    };
+    let cases = match node.as_items() {
+        Some(_) => node.list(MAX_CASES, |case| read(None, case))?,
+        None => node.entries(MAX_CASES)?.into_iter().filter_map(|(name, case)| read(Some(name), case)).collect(),
+    };
+    check_unique(cases.iter().map(|(name, ..)| name), "cases", node);
+    Some(cases)
+}
+
+fn check_unique<'n>(names: impl Iterator<Item = &'n Name>, what: &str, node: Node<'_>) {
+    let mut seen = std::collections::HashMap::new();
+    for name in names {
+        if let Some(first) = seen.insert(&name.value, name.span.clone()) {
+            let fault = node.error(Code::InvalidName, format!("two {what} are named `{}`", **name));
+            node.faults.add(fault.at(name.span.clone()).with_related(first, "the first"));
+        }
+    }
+}
+
+fn passes(node: Node<'_>, pipeline: &Object<'_>, loader: &Loader) -> Option<Vec<Draft>> {
+    for stray in KERNEL_KEYS.iter().filter(|key| **key != "outputDtype").filter_map(|key| pipeline.get(key)) {
+        let message = format!("`{}` belongs to a pass, not to the pipeline", stray.key);
+        node.faults.add(stray.error(Code::InvalidValue, message));
+    }
+    if node.as_items().is_some_and(|items| items.len() == 0) {
+        return node.faults.report(node.error(Code::InvalidValue, "`passes` has no pass"));
+    }
+    let passes = node.list(MAX_PASSES, |node| pass(node, loader))?;
+    check_unique(passes.iter().filter_map(|pass| pass.name.as_ref()), "passes", node);
+    Some(passes)
+}
+
+fn pass(node: Node<'_>, loader: &Loader) -> Option<Draft> {
+    if loader.count_pass() > MAX_PASSES {
+        let message = format!("the pipeline has more than the limit of {MAX_PASSES} passes");
+        return node.faults.report(node.error(Code::LimitExceeded, message).at(None));
+    }
+    let layer_keys = &LAYER_KEYS[..LAYER_KEYS.len() - 1];
+    let object = node.object(&[LABEL_KEYS, PASS_KEYS, BODY_KEYS, KERNEL_KEYS, layer_keys])?;
+    let mut draft = match object.get("use") {
+        Some(path) => used(path, loader).unwrap_or_default(),
+        None => object.require("name").map(|_| Draft::default()).unwrap_or_default(),
+    };
+    draft.read(&object, loader);
+    require_output_shape(&object, &draft);
+    let bindings = object.get("bind").and_then(|bind| bind.entries(MAX_NAMES)).into_iter().flatten();
+    draft.bindings = bindings.filter_map(|(variable, node)| binding(variable, node)).collect();
+    if let Some(node) = object.get("repeat").or(object.get("feedback")) {
+        let times = object.require("repeat").and_then(|times| times.whole(1..=MAX_REPEATS));
+        draft.repeat = times.zip(object.require("feedback").and_then(Node::name));
+        if !draft.passes.is_empty() {
+            node.faults.add(node.error(Code::InvalidValue, "only a single kernel can be repeated, not a pipeline"));
+        }
+    }
+    Some(draft)
+}
+
+/// The program in another file. Its inputs, cases and `expected` are its own test data, and stay behind.
+fn used(node: Node<'_>, loader: &Loader) -> Option<Draft> {
+    let path = loader.path_in(node)?;
+    let source = node.faults.absorb(loader.source(&path).map_err(|error| error.or_at(&node.span())))?;
+    let value = node.faults.absorb(json::parse(&source))?;
+    let root = Node { value: &value, source: &source, ..node };
+    let draft = loader.within(&path, node.span(), node.faults, || program(root, loader))?;
+    let name = draft.name.as_ref().map_or_else(|| stem(&path), |name| name.value.clone());
+    let defaults = Layer { inputs: Vec::new(), expected: None, ..draft.layer };
+    Some(Draft { name: Some(node.spanned(name)), defaults, layer: Layer::default(), cases: Vec::new(), ..draft })
+}
+
+pub fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn binding(variable: Name, node: Node<'_>) -> Option<Binding> {
+    if node.value.as_object().is_none() {
+        return Some(Binding { variable, from: node.name()?, shape: None });
+    }
+    let object = node.object(&[&["from", "shape"]])?;
+    let shape = object.get("shape").and_then(|shape| Some(shape.spanned(tensor::shape(shape)?)));
+    Some(Binding { variable, from: object.require("from")?.name()?, shape })
+}

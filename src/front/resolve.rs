@@ -1,0 +1,344 @@
+//! Makes one [`Case`] of a draft and the layers over it: merges values and binds variables.
+
+use super::draft::{Binding, Draft, ExpectedSpec, Layer};
+use super::json::{Faults, unknown_name};
+use super::tensor::TensorSpec;
+use crate::diagnostic::wording::{near_miss, suggest};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::program::{Case, Expected, Input, Kernel, Name, Origin, Pass, Repeat, Values, Variable};
+use crate::source::{Span, Spanned};
+use crate::tensor::{Dtype, Shape};
+
+const DEFAULT_ATOL: f64 = 1e-4;
+const DEFAULT_RTOL: f64 = 1e-3;
+
+pub struct Request<'a> {
+    pub program_name: &'a str,
+    pub draft: &'a Draft,
+    pub case_name: Option<&'a str>,
+    pub object: Span,
+    /// The case's values and then the command line's. Each overrides all before it.
+    pub overrides: &'a [&'a Layer],
+    /// Faults were found while reading, so what is absent now may only have been dropped.
+    pub is_damaged: bool,
+    pub reads_expected: bool,
+}
+
+/// What a name stands for where a pass reads it.
+#[derive(Clone)]
+struct Visible<'a> {
+    name: Name,
+    source: Provider<'a>,
+    reshaped: Option<Spanned<Shape>>,
+}
+
+#[derive(Clone, Copy)]
+enum Provider<'a> {
+    Tensor(&'a TensorSpec),
+    Pass(usize),
+}
+
+struct Resolver<'a> {
+    request: &'a Request<'a>,
+    faults: &'a Faults,
+    inputs: Vec<Input>,
+    passes: Vec<Pass>,
+}
+
+pub fn case(request: &Request<'_>, faults: &Faults) -> Option<Case> {
+    let Request { draft, overrides, .. } = *request;
+    let layers = || std::iter::once(&draft.layer).chain(overrides.iter().copied());
+    let mut resolver = Resolver { request, faults, inputs: Vec::new(), passes: Vec::new() };
+    let scope: Vec<_> = layers().flat_map(tensors_of).collect();
+    let output_shape = layers().filter_map(|layer| layer.output_shape.as_ref()).next_back();
+    let is_pipeline = !draft.passes.is_empty();
+    let is_whole = if is_pipeline {
+        resolver.pipeline(draft, "", scope.clone(), &[&draft.layer], output_shape)
+    } else {
+        resolver.kernel(draft, request.program_name.to_owned(), &scope, &[&draft.layer], output_shape)
+    };
+    let Resolver { inputs, mut passes, .. } = resolver;
+    if is_whole.is_none() {
+        // A tensor that gives its own shape can be judged whatever else is wrong.
+        for (_, tensor) in layers().flat_map(|layer| &layer.inputs) {
+            tensor.shape.iter().for_each(|shape| drop(tensor.settle(shape, tensor.dtype.unwrap_or_default(), faults)));
+        }
+        return None;
+    }
+    if !request.is_damaged {
+        report_unread(&scope, &inputs, faults);
+    }
+
+    let result = &mut passes.last_mut()?.kernel;
+    result.output_dtype = draft.output_dtype.unwrap_or(result.output_dtype);
+    let specs: Vec<_> = layers().filter_map(|layer| layer.expected.as_ref()).collect();
+    let overlooked = Faults::default();
+    let expected = expected(&specs, result, if request.reads_expected { faults } else { &overlooked });
+    let (program_name, name) = (request.program_name.to_owned(), request.case_name.map(str::to_owned));
+    Some(Case {
+        program_name,
+        name,
+        object: request.object.clone(),
+        inputs,
+        passes,
+        is_pipeline,
+        is_variant: false,
+        expected,
+    })
+}
+
+fn tensors_of(layer: &Layer) -> impl Iterator<Item = Visible<'_>> {
+    layer.inputs.iter().map(|(name, spec)| Visible {
+        name: name.clone(),
+        source: Provider::Tensor(spec),
+        reshaped: None,
+    })
+}
+
+fn find<'s, 'a>(scope: &'s [Visible<'a>], name: &str) -> Option<&'s Visible<'a>> {
+    scope.iter().rfind(|visible| *visible.name == name)
+}
+
+fn names<'s>(scope: &'s [Visible<'_>]) -> impl Iterator<Item = &'s str> + Clone {
+    scope.iter().map(|visible| visible.name.as_str())
+}
+
+/// The last of each name, in the order in which the names first appear.
+fn last_of_each<'t, T: Clone + 't>(all: impl Iterator<Item = &'t T>, name: fn(&T) -> &str) -> Vec<T> {
+    let mut kept: Vec<T> = Vec::new();
+    for item in all {
+        match kept.iter_mut().find(|earlier| name(earlier) == name(item)) {
+            Some(earlier) => *earlier = item.clone(),
+            None => kept.push(item.clone()),
+        }
+    }
+    kept
+}
+
+impl<'a> Resolver<'a> {
+    /// Reports a fault that reading would not have caused by dropping something.
+    fn absent<T>(&self, fault: Diagnostic) -> Option<T> {
+        if self.request.is_damaged { None } else { self.faults.report(fault) }
+    }
+
+    fn pipeline(
+        &mut self,
+        draft: &'a Draft,
+        prefix: &str,
+        mut scope: Vec<Visible<'a>>,
+        layers: &[&'a Layer],
+        output_shape: Option<&Spanned<Shape>>,
+    ) -> Option<()> {
+        for (position, pass) in draft.passes.iter().enumerate() {
+            let name = pass.name.as_ref()?;
+            if let Some(input) = find(&scope, name).filter(|_| prefix.is_empty()) {
+                let message = format!("`{}` names both an input and a pass", **name);
+                let fault = Diagnostic::error(Code::InvalidName, message).at(name.span.clone());
+                return self.faults.report(fault.with_related(input.name.span.clone(), "the input"));
+            }
+            let own_scope = self.bind(pass, &scope)?;
+            let own_layers = [&[&pass.defaults], layers, &[&pass.layer]].concat();
+            let own_shape = output_shape
+                .filter(|_| position + 1 == draft.passes.len())
+                .or(pass.layer.output_shape.as_ref())
+                .or(pass.defaults.output_shape.as_ref());
+            let full_name = format!("{prefix}{}", **name);
+            if pass.passes.is_empty() {
+                self.kernel(pass, full_name, &own_scope, &own_layers, own_shape)?;
+            } else {
+                self.pipeline(pass, &format!("{full_name}/"), own_scope, &own_layers, own_shape)?;
+                self.passes.last_mut()?.name = full_name;
+            }
+            scope.push(Visible { name: name.clone(), source: Provider::Pass(self.passes.len() - 1), reshaped: None });
+        }
+        Some(())
+    }
+
+    /// The scope inside a pass: the one around it, the pass's own tensors, and its bindings.
+    fn bind(&self, pass: &'a Draft, outer: &[Visible<'a>]) -> Option<Vec<Visible<'a>>> {
+        let mut scope = outer.to_vec();
+        let is_overridden = |own: &Visible<'_>| {
+            self.request.overrides.iter().flat_map(|layer| &layer.inputs).any(|(name, _)| **name == *own.name)
+        };
+        scope.extend(tensors_of(&pass.layer).filter(|own| !is_overridden(own)));
+        let mut bound = Vec::new();
+        for Binding { variable, from, shape } in &pass.bindings {
+            if pass.passes.is_empty() {
+                self.variable_index(pass, variable)?;
+            }
+            let source = find(&scope, from).or_else(|| self.unknown_source(from, &scope))?;
+            let reshaped = shape.clone().or_else(|| source.reshaped.clone());
+            bound.push(Visible { name: variable.clone(), source: source.source, reshaped });
+        }
+        scope.extend(bound);
+        Some(scope)
+    }
+
+    fn variable_index(&self, draft: &Draft, name: &Name) -> Option<usize> {
+        draft.variable_names.iter().position(|variable| **variable == **name).or_else(|| {
+            let help = suggest(name, draft.variable_names.iter().map(|variable| variable.as_str()));
+            let message = format!("`{}` is not one of this pass's `variableNames`", **name);
+            self.absent(Diagnostic::error(Code::UnknownName, message).at(name.span.clone()).with_helps(help))
+        })
+    }
+
+    fn unknown_source<T>(&self, name: &Name, scope: &[Visible<'_>]) -> Option<T> {
+        let message = format!("no input or earlier pass is named `{}`", **name);
+        let fault = Diagnostic::error(Code::UnknownName, message).at(name.span.clone());
+        let how = "a variable reads the input or earlier pass of its own name, unless the pass's `bind` names another";
+        self.absent(fault.with_helps(suggest(name, names(scope))).with_help(how))
+    }
+
+    fn kernel(
+        &mut self,
+        draft: &Draft,
+        name: String,
+        scope: &[Visible<'a>],
+        layers: &[&Layer],
+        output_shape: Option<&Spanned<Shape>>,
+    ) -> Option<()> {
+        let layers = || layers.iter().chain(self.request.overrides);
+        let uniforms = last_of_each(layers().flat_map(|layer| &layer.uniforms), |value| &value.name);
+        let defines = last_of_each(layers().flat_map(|layer| &layer.defines), |define| &define.name);
+        for declared in &draft.custom_uniforms {
+            let value = uniforms.iter().find(|value| *value.name == *declared.name);
+            value.and_then(|value| value.fault(&declared.ty)).into_iter().for_each(|fault| self.faults.add(fault));
+        }
+
+        let output_shape = output_shape.cloned().or_else(|| {
+            let fault = Diagnostic::error(Code::MissingKey, "`outputShape` is missing");
+            self.absent(fault.at(self.request.object.slice(0..1)))
+        })?;
+        let bound: Vec<_> = draft.variable_names.iter().map(|name| self.variable(name, scope, &output_shape)).collect();
+        let (variables, origins): (Vec<Variable>, _) = bound.into_iter().collect::<Option<_>>()?;
+        let repeat = match &draft.repeat {
+            Some((times, feedback)) => Some(self.repeat(draft, *times, feedback, &variables, &output_shape)?),
+            None => None,
+        };
+        let kernel = Kernel {
+            variables,
+            output_shape,
+            output_dtype: draft.output_dtype.unwrap_or_default(),
+            custom_uniforms: draft.custom_uniforms.clone(),
+            defines,
+            packed_inputs: draft.packed_inputs,
+            packed_output: draft.packed_output,
+            shape_uniforms: draft.shape_uniforms,
+            code: draft.code.clone()?,
+        };
+        self.passes.push(Pass { name, kernel, origins, uniforms, repeat });
+        Some(())
+    }
+
+    fn repeat(
+        &self,
+        draft: &Draft,
+        times: usize,
+        name: &Name,
+        all: &[Variable],
+        output: &Spanned<Shape>,
+    ) -> Option<Repeat> {
+        let feedback = self.variable_index(draft, name)?;
+        let shape = &all[feedback].shape;
+        if *shape == **output {
+            return Some(Repeat { times, feedback });
+        }
+        let message = format!("`{}` has shape {shape}, so it cannot take back a result of shape {}", **name, **output);
+        let fault = Diagnostic::error(Code::ShapeMismatch, message).at(name.span.clone());
+        self.faults.report(fault.with_related(output.span.clone(), "the result's shape"))
+    }
+
+    fn variable(&mut self, name: &Name, scope: &[Visible<'a>], output_shape: &Shape) -> Option<(Variable, Origin)> {
+        let visible = find(scope, name);
+        let reshaped = visible.and_then(|visible| visible.reshaped.as_ref());
+        let origin = match visible.map(|visible| visible.source) {
+            Some(Provider::Pass(index)) => Origin::Pass(index),
+            Some(Provider::Tensor(spec)) => {
+                let own_name = self.name_of(spec).unwrap_or(name).clone();
+                self.input(&own_name, Some(spec), reshaped.map_or(output_shape, |shape| shape))
+            }
+            // What the first pass reads can only be an input, which may be given later by `--input`.
+            None if self.passes.is_empty() || self.inputs.iter().any(|input| *input.name == **name) => {
+                self.input(name, None, output_shape)
+            }
+            None => return self.unknown_source(name, scope),
+        };
+        let (shape, is_shape_assumed) = match origin {
+            Origin::Input(index) => (&self.inputs[index].shape.value, self.inputs[index].is_shape_assumed),
+            Origin::Pass(index) => (&self.passes[index].kernel.output_shape.value, false),
+        };
+        if let Some(wanted) = reshaped.filter(|wanted| wanted.elements() != shape.elements()) {
+            let (from, to) = (shape.elements(), wanted.elements());
+            let message = format!("cannot reshape {shape}, with {from} elements, to {}, with {to}", **wanted);
+            return self.faults.report(Diagnostic::error(Code::ShapeMismatch, message).at(wanted.span.clone()));
+        }
+        let shape = reshaped.map_or(shape, |shape| shape).clone();
+        Some((Variable { name: name.clone(), shape, is_shape_assumed: is_shape_assumed && reshaped.is_none() }, origin))
+    }
+
+    /// The name of one of the program's own tensors, which a binding may have hidden.
+    fn name_of(&self, spec: &TensorSpec) -> Option<&'a Name> {
+        let layers = std::iter::once(&self.request.draft.layer).chain(self.request.overrides.iter().copied());
+        layers.flat_map(|layer| &layer.inputs).find(|(_, other)| std::ptr::eq(other, spec)).map(|(name, _)| name)
+    }
+
+    fn input(&mut self, name: &Name, spec: Option<&TensorSpec>, default_shape: &Shape) -> Origin {
+        let span = spec.map_or(&name.span, |spec| &spec.span).clone();
+        let is_same =
+            |input: &Input| *input.name == **name && (spec.is_none() || input.shape.span.range() == span.range());
+        if let Some(index) = self.inputs.iter().position(is_same) {
+            return Origin::Input(index);
+        }
+        let own_shape = spec.and_then(TensorSpec::own_shape);
+        let shape = own_shape.unwrap_or(default_shape).clone();
+        let dtype = spec.and_then(|spec| spec.dtype);
+        let values = spec.and_then(|spec| spec.settle(&shape, dtype.unwrap_or_default(), self.faults));
+        let is_integer = match (dtype, &values) {
+            (None, Some(Values::Listed(values))) => values.iter().all(|&value| Dtype::Int32.admits(value)),
+            _ => dtype == Some(Dtype::Int32),
+        };
+        self.inputs.push(Input {
+            name: name.clone(),
+            shape: Spanned { value: shape, span },
+            is_shape_assumed: own_shape.is_none(),
+            dtype: dtype.unwrap_or_default(),
+            values,
+            is_integer,
+        });
+        Origin::Input(self.inputs.len() - 1)
+    }
+}
+
+fn report_unread(given: &[Visible<'_>], inputs: &[Input], faults: &Faults) {
+    let wanted = inputs.iter().map(|input| input.name.as_str());
+    for Visible { name, .. } in given.iter().filter(|given| !wanted.clone().any(|wanted| wanted == *given.name)) {
+        let message = format!("no variable reads the input `{}`", **name);
+        let meant = near_miss(name, wanted.clone());
+        let fault = unknown_name(Code::UnknownName, message, name, meant);
+        faults.add(fault.with_helps(suggest(name, wanted.clone()).filter(|_| meant.is_none())));
+    }
+}
+
+/// The values of the last layer that has some, with each tolerance from the last that gives it.
+fn expected(specs: &[&ExpectedSpec], result: &Kernel, faults: &Faults) -> Option<Expected> {
+    let tensor = &specs.iter().rfind(|spec| spec.tensor.content.is_some())?.tensor;
+    let output = &result.output_shape;
+    if let Some(shape) = tensor.shape.as_ref().filter(|shape| **shape != **output) {
+        let message = format!("`expected` has shape {shape}, but the output has shape {}", **output);
+        let fault = Diagnostic::error(Code::ShapeMismatch, message).at(tensor.span.clone());
+        return faults.report(fault.with_related(output.span.clone(), "the output's shape"));
+    }
+    let dtype = tensor.dtype.unwrap_or(result.output_dtype);
+    // A `bool` result is any byte, so any integer may be expected of it.
+    let dtype = if dtype == Dtype::Bool { Dtype::Int32 } else { dtype };
+    let tolerance = |given: fn(&&ExpectedSpec) -> Option<f64>, default| {
+        specs.iter().rev().find_map(given).unwrap_or(if result.output_dtype == Dtype::Float32 { default } else { 0.0 })
+    };
+    Some(Expected {
+        values: tensor.settle(output, dtype, faults)?,
+        dtype,
+        atol: tolerance(|spec| spec.atol, DEFAULT_ATOL),
+        rtol: tolerance(|spec| spec.rtol, DEFAULT_RTOL),
+        span: tensor.span.clone(),
+    })
+}

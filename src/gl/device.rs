@@ -1,0 +1,150 @@
+//! The objects of one run, and the draws among them.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use glow::HasContext;
+
+use super::context::Context;
+use super::program::{Program, set_uniform};
+use super::storage::Storage;
+use super::timer::Timer;
+use super::{Draw, Extent, Failure, Id, ProgramSource, Result, Slot, StorageSpec, Timings, UniformValue, loop_guard};
+use crate::syntax::Type;
+
+const ONE_FLOAT: Extent = Extent { texels: 1, lanes: 1 };
+/// Drivers queue draws without bound, each with its own copy of the state.
+const MOST_QUEUED_DRAWS: usize = 8;
+
+pub struct Device<'gl> {
+    gl: &'gl Context,
+    storages: HashMap<Id, Storage<'gl>>,
+    programs: HashMap<Id, Program<'gl>>,
+    loop_flag: Option<Storage<'gl>>,
+    timer: Option<Timer>,
+    timings: Timings,
+    draws: usize,
+}
+
+fn find<T>(objects: &HashMap<Id, T>, id: Id) -> Result<&T> {
+    objects.get(&id).ok_or_else(|| Failure::Invalid(format!("there is no object {id}")))
+}
+
+impl<'gl> Device<'gl> {
+    pub fn new(gl: &'gl Context) -> Self {
+        // SAFETY: it takes no pointer.
+        unsafe { gl.disable(glow::DITHER) };
+        let (storages, programs, timings) = Default::default();
+        Self { gl, storages, programs, loop_flag: None, timer: None, timings, draws: 0 }
+    }
+
+    pub fn allocate(&mut self, id: Id, spec: StorageSpec) -> Result<()> {
+        self.storages.insert(id, Storage::new(self.gl, spec)?);
+        Ok(())
+    }
+
+    pub fn free(&mut self, id: Id) {
+        self.storages.remove(&id);
+    }
+
+    /// The time that `fill` takes does not count as the upload's.
+    pub fn upload(&mut self, id: Id, extent: Extent, fill: &mut dyn FnMut(&mut [f32])) -> Result<()> {
+        let (started, mut waited) = (Instant::now(), Duration::ZERO);
+        find(&self.storages, id)?.write(extent, &mut |strip| waited += timed(|| fill(strip)))?;
+        self.timings.upload += started.elapsed().saturating_sub(waited);
+        Ok(())
+    }
+
+    /// The time that `take` takes does not count as the download's.
+    pub fn download(&mut self, id: Id, extent: Extent, take: &mut dyn FnMut(&[f32])) -> Result<()> {
+        let (started, mut waited) = (Instant::now(), Duration::ZERO);
+        find(&self.storages, id)?.read(extent, &mut |strip| waited += timed(|| take(strip)))?;
+        self.timings.download += started.elapsed().saturating_sub(waited);
+        Ok(())
+    }
+
+    pub fn copy(&self, from: Id, to: Id) -> Result<()> {
+        find(&self.storages, to)?.copy_from(find(&self.storages, from)?)
+    }
+
+    pub fn build(&mut self, id: Id, source: &ProgramSource, as_written: bool) -> Result<()> {
+        let program = Program::new(self.gl, id, source, as_written, &mut self.timings)?;
+        if program.is_guarded && self.loop_flag.is_none() {
+            let flag = Storage::new(self.gl, StorageSpec::Buffer { floats: 1 })?;
+            flag.write(ONE_FLOAT, &mut |strip| strip.fill(0.0))?;
+            flag.bind(loop_guard::BINDING);
+            self.loop_flag = Some(flag);
+        }
+        self.programs.insert(id, program);
+        Ok(())
+    }
+
+    pub fn draw(&mut self, draw: &Draw) -> Result<()> {
+        let (gl, program) = (self.gl, find(&self.programs, draw.program)?);
+        let int = |name: &str, value: f64| UniformValue { name: name.to_owned(), ty: Type::INT, values: vec![value] };
+        let mut own = vec![int(loop_guard::TRIPS_UNIFORM, loop_guard::TRIPS.into())];
+        find(&self.storages, draw.output)?.bind_as_target()?;
+        for (unit, (slot, id)) in draw.inputs.iter().enumerate() {
+            match slot {
+                Slot::Binding(binding) => find(&self.storages, *id)?.bind(*binding),
+                Slot::Sampler(name) => {
+                    find(&self.storages, *id)?.bind(unit);
+                    own.push(int(name, unit as f64));
+                }
+            }
+        }
+        program.activate();
+        for (name, location) in &program.uniforms {
+            let value = draw.uniforms.iter().chain(&own).find(|value| value.name == *name);
+            set_uniform(gl, location.as_ref(), value.ok_or_else(|| Failure::Unbound(name.clone()))?);
+        }
+        if self.timer.is_none() {
+            program.validate()?;
+        }
+        self.draws += 1;
+        // SAFETY: the clear reads four floats. The draw reads no attribute array.
+        unsafe {
+            if program.is_compute {
+                gl.dispatch_compute(draw.groups[0] as u32, draw.groups[1] as u32, 1);
+                gl.memory_barrier(glow::SHADER_STORAGE_BARRIER_BIT);
+            } else {
+                if program.discards {
+                    gl.clear_buffer_f32_slice(glow::COLOR, 0, &[0.0; 4]);
+                }
+                gl.draw_arrays(glow::TRIANGLE_STRIP, 0, 4);
+            }
+            if self.timer.is_none() && self.draws.is_multiple_of(MOST_QUEUED_DRAWS) {
+                gl.finish();
+            }
+        }
+        gl.check("drawing")
+    }
+
+    pub fn start_timer(&mut self) -> Result<()> {
+        self.timer = Some(Timer::start(self.gl)?);
+        Ok(())
+    }
+
+    /// Waits for all work, and fails if any of it was not done faithfully.
+    pub fn finish(&mut self) -> Result<()> {
+        if let Some(timer) = self.timer.take() {
+            self.timings.timed = timer.stop(self.gl)?;
+        }
+        // SAFETY: it takes no pointer.
+        unsafe { self.gl.finish() };
+        self.gl.check("running a shader")?;
+        let mut is_spent = false;
+        self.loop_flag.iter().try_for_each(|flag| flag.read(ONE_FLOAT, &mut |flag| is_spent = flag != [0.0]))?;
+        if is_spent { Err(Failure::LoopBudget) } else { Ok(()) }
+    }
+
+    pub fn take_timings(&mut self) -> Timings {
+        std::mem::take(&mut self.timings)
+    }
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}

@@ -1,0 +1,158 @@
+//! Compiles, links and sets up one program.
+
+use std::time::Instant;
+
+use glow::HasContext;
+
+use super::context::{Context, not_created};
+use super::{Failure, Id, ProgramKind, ProgramSource, Result, Timings, UniformValue, loop_guard};
+use crate::glsl::ATTRIBUTE;
+use crate::syntax::{Lexer, Scalar, Type};
+use crate::validate::PREFIX;
+
+pub struct Program<'gl> {
+    gl: &'gl Context,
+    program: glow::Program,
+    /// Each active uniform. An array goes by its bare name.
+    pub uniforms: Vec<(String, Option<glow::UniformLocation>)>,
+    pub is_compute: bool,
+    pub is_guarded: bool,
+    /// It may leave texels unwritten.
+    pub discards: bool,
+}
+
+/// The same corners and `resultUV` as the vertex shader that `glc build` emits, with no buffer.
+fn vertex_shader(fragment: &str) -> String {
+    // GL ES links only shaders of one version.
+    let version = fragment.lines().find(|line| line.starts_with("#version")).unwrap_or("#version 100");
+    let name = if fragment.contains(" resultUV;") { "resultUV".to_owned() } else { format!("{PREFIX}resultUV") };
+    if version.contains("100") {
+        return crate::glsl::vertex_shader(crate::Target::Webgl1);
+    }
+    format!(
+        "{version}\nout vec2 {name};\nvoid main() {{\n  vec2 {ATTRIBUTE} = vec2(gl_VertexID & 1, gl_VertexID >> 1);\n  \
+         {name} = {ATTRIBUTE};\n  gl_Position = vec4(2.0 * {ATTRIBUTE} - 1.0, 0.0, 1.0);\n}}\n"
+    )
+}
+
+impl<'gl> Program<'gl> {
+    /// `as_written` leaves out the loop guard, so that a log's lines are those of `source`.
+    pub fn new(
+        gl: &'gl Context,
+        id: Id,
+        source: &ProgramSource,
+        as_written: bool,
+        timings: &mut Timings,
+    ) -> Result<Self> {
+        let guarded = (gl.is_llvmpipe() && !as_written).then(|| loop_guard::guard(&source.text)).flatten();
+        let text = guarded.as_ref().unwrap_or(&source.text);
+        let vertex = (source.kind == ProgramKind::Fragment).then(|| vertex_shader(text));
+        let kind = match source.kind {
+            ProgramKind::Fragment | ProgramKind::LoneFragment => glow::FRAGMENT_SHADER,
+            ProgramKind::Compute => glow::COMPUTE_SHADER,
+            ProgramKind::LoneVertex => glow::VERTEX_SHADER,
+        };
+        let shaders = vertex.iter().map(|text| (glow::VERTEX_SHADER, text)).chain([(kind, text)]);
+        // SAFETY: glow passes each string with its length, and sizes the buffers for logs and names.
+        unsafe {
+            let mut this = Self {
+                gl,
+                program: gl.create_program().map_err(not_created)?,
+                uniforms: Vec::new(),
+                is_compute: source.kind == ProgramKind::Compute,
+                is_guarded: guarded.is_some(),
+                discards: Lexer::new(text).any(|token| token.text == "discard"),
+            };
+            let started = Instant::now();
+            for (kind, text) in shaders {
+                let shader = gl.create_shader(kind).map_err(not_created)?;
+                gl.shader_source(shader, text);
+                gl.compile_shader(shader);
+                gl.attach_shader(this.program, shader);
+                // It lives on until its program is deleted.
+                gl.delete_shader(shader);
+                if !gl.get_shader_compile_status(shader) {
+                    return Err(Failure::Rejected { program: id, log: gl.get_shader_info_log(shader) });
+                }
+            }
+            if matches!(source.kind, ProgramKind::LoneFragment | ProgramKind::LoneVertex) {
+                return Ok(this);
+            }
+            let compiled = Instant::now();
+            gl.link_program(this.program);
+            if !gl.get_program_link_status(this.program) {
+                return Err(Failure::Rejected { program: id, log: gl.get_program_info_log(this.program) });
+            }
+            timings.compile += compiled - started;
+            timings.link += compiled.elapsed();
+            let active = (0..gl.get_active_uniforms(this.program))
+                .filter_map(|index| gl.get_active_uniform(this.program, index));
+            this.uniforms = active
+                .map(|uniform| {
+                    (
+                        uniform.name.trim_end_matches("[0]").to_owned(),
+                        gl.get_uniform_location(this.program, &uniform.name),
+                    )
+                })
+                .collect();
+            gl.check("building a program").map(|()| this)
+        }
+    }
+
+    pub fn activate(&self) {
+        // SAFETY: it takes no pointer.
+        unsafe { self.gl.use_program(Some(self.program)) };
+    }
+
+    /// Asks the driver whether it could run with what is bound now.
+    pub fn validate(&self) -> Result<()> {
+        // SAFETY: glow sizes the buffer for the log.
+        unsafe {
+            self.gl.validate_program(self.program);
+            match self.gl.get_program_validate_status(self.program) {
+                true => Ok(()),
+                false => Err(Failure::Invalid(self.gl.get_program_info_log(self.program))),
+            }
+        }
+    }
+}
+
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        // SAFETY: it is deleted once, here.
+        unsafe { self.gl.delete_program(self.program) };
+    }
+}
+
+/// Sets a uniform of the active program.
+pub fn set_uniform(gl: &Context, at: Option<&glow::UniformLocation>, UniformValue { ty, values, .. }: &UniformValue) {
+    let floats: Vec<_> = values.iter().map(|&value| value as f32).collect();
+    let ints: Vec<_> = values.iter().map(|&value| value as i32).collect();
+    let uints: Vec<_> = values.iter().map(|&value| value as u32).collect();
+    // SAFETY: glow takes the number of elements from the length of the slice, rounding down.
+    unsafe {
+        match *ty.without_array() {
+            Type::Vector(Scalar::Float, 1) => gl.uniform_1_f32_slice(at, &floats),
+            Type::Vector(Scalar::Float, 2) => gl.uniform_2_f32_slice(at, &floats),
+            Type::Vector(Scalar::Float, 3) => gl.uniform_3_f32_slice(at, &floats),
+            Type::Vector(Scalar::Float, _) => gl.uniform_4_f32_slice(at, &floats),
+            Type::Vector(Scalar::Uint, 1) => gl.uniform_1_u32_slice(at, &uints),
+            Type::Vector(Scalar::Uint, 2) => gl.uniform_2_u32_slice(at, &uints),
+            Type::Vector(Scalar::Uint, 3) => gl.uniform_3_u32_slice(at, &uints),
+            Type::Vector(Scalar::Uint, _) => gl.uniform_4_u32_slice(at, &uints),
+            Type::Vector(_, 2) => gl.uniform_2_i32_slice(at, &ints),
+            Type::Vector(_, 3) => gl.uniform_3_i32_slice(at, &ints),
+            Type::Vector(_, 4) => gl.uniform_4_i32_slice(at, &ints),
+            Type::Matrix { columns: 2, rows: 2 } => gl.uniform_matrix_2_f32_slice(at, false, &floats),
+            Type::Matrix { columns: 2, rows: 3 } => gl.uniform_matrix_2x3_f32_slice(at, false, &floats),
+            Type::Matrix { columns: 2, rows: _ } => gl.uniform_matrix_2x4_f32_slice(at, false, &floats),
+            Type::Matrix { columns: 3, rows: 2 } => gl.uniform_matrix_3x2_f32_slice(at, false, &floats),
+            Type::Matrix { columns: 3, rows: 3 } => gl.uniform_matrix_3_f32_slice(at, false, &floats),
+            Type::Matrix { columns: 3, rows: _ } => gl.uniform_matrix_3x4_f32_slice(at, false, &floats),
+            Type::Matrix { columns: _, rows: 2 } => gl.uniform_matrix_4x2_f32_slice(at, false, &floats),
+            Type::Matrix { columns: _, rows: 3 } => gl.uniform_matrix_4x3_f32_slice(at, false, &floats),
+            Type::Matrix { .. } => gl.uniform_matrix_4_f32_slice(at, false, &floats),
+            _ => gl.uniform_1_i32_slice(at, &ints),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Helpers for one input: its storage, its getters and broadcasting.
+
+use super::dialect::Dialect;
+use super::helper::Helper;
+use super::index::{Address, Body, coords_type, flatten, split_coords};
+use super::int::Int::{self, Fixed};
+use crate::diagnostic::wording::join;
+use crate::layout::Layout;
+use crate::program::getter_name;
+
+/// The axes that remain where TensorFlow.js drops some, for `xShape` and the shorter getter.
+pub fn kept_axes(layout: &Layout) -> Vec<usize> {
+    let shape = &layout.shape;
+    let is_dropped = |axis: usize| match shape.rank() {
+        rank if layout.packed => rank == 3 && axis == 0,
+        rank => rank > 1 && **shape != layout.tex_shape,
+    };
+    (0..shape.rank()).filter(|&axis| !(shape[axis] == 1 && is_dropped(axis))).collect()
+}
+
+/// The storage buffer of the variable at `position`; the output's is 0.
+pub fn binding(position: usize) -> usize {
+    position + 1
+}
+
+pub struct Input<'a> {
+    name: &'a str,
+    position: usize,
+    address: Address<'a>,
+    dialect: Dialect,
+    shape_uniforms: bool,
+}
+
+impl<'a> Input<'a> {
+    pub fn new(name: &'a str, position: usize, layout: &'a Layout, dialect: Dialect, shape_uniforms: bool) -> Self {
+        let address =
+            if shape_uniforms { Address::uniform(layout, name, &kept_axes(layout)) } else { Address::fixed(layout) };
+        Self { name, position, address, dialect, shape_uniforms }
+    }
+
+    fn value_type(&self) -> &'static str {
+        if self.address.layout.packed { "vec4" } else { "float" }
+    }
+
+    pub fn storage(&self) -> Helper {
+        let Self { name, address: Address { layout, .. }, .. } = self;
+        let shape =
+            if self.shape_uniforms { format!("rank {}", layout.shape.rank()) } else { layout.shape.to_string() };
+        let comment = format!("// {shape}{}", if layout.packed { ", packed" } else { "" });
+        if !self.dialect.is_compute() {
+            return Helper::declaration(*name, format!("uniform sampler2D {name}; {comment}")).offered();
+        }
+        let block = format!("glc_{name}Buffer {{ {} glc_{name}Data[]; }}", self.value_type());
+        let text =
+            format!("layout(std430, binding = {}) restrict readonly buffer {block}; {comment}", binding(self.position));
+        Helper::declaration(format!("glc_{name}Data"), text)
+    }
+
+    pub fn helpers(&self, output: &Address<'_>) -> Vec<Helper> {
+        let layout = self.address.layout;
+        let (all_axes, kept_axes) = (Vec::from_iter(0..layout.shape.rank()), kept_axes(layout));
+        let mut helpers = self.address.uniforms.clone();
+        helpers.extend((kept_axes != all_axes).then(|| self.getter(&kept_axes)));
+        helpers.push(self.getter(&all_axes));
+        helpers.extend((layout.shape.rank() <= output.sizes.len()).then(|| self.at_output(output)));
+        helpers.extend(self.address.conversions(self.name));
+        helpers
+    }
+
+    /// A getter with one parameter for each of `axes`. The other axes have size 1.
+    fn getter(&self, axes: &[usize]) -> Helper {
+        let parameters = join(axes.iter().map(|axis| format!("int glc_c{axis}")), ", ");
+        let coords = (0..self.address.sizes.len()).map(|axis| Int::atom(format!("glc_c{axis}")));
+        let mut cell = self.address.cell_of(coords.collect());
+        let clamp = |coord: Int, size: Int| match self.dialect.is_essl_100() {
+            true => Int::atom(format!("glc_clamp({coord}, {})", size - Fixed(1))),
+            false => Int::atom(format!("clamp({coord}, 0, {})", size - Fixed(1))),
+        };
+        let clamps_axes = self.clamps_axes();
+        if clamps_axes {
+            cell = cell.into_iter().zip(&self.address.grid).map(|(coord, size)| clamp(coord, size.clone())).collect();
+        }
+
+        let mut body = Body::default();
+        let value = if self.dialect.is_compute() {
+            let index = flatten(&cell, &self.address.grid);
+            let stays_inside = clamps_axes || index == Fixed(0);
+            self.load(&if stays_inside { index } else { clamp(index, Int::product(&self.address.grid)) })
+        } else {
+            let [column, row] = self.address.texel_of(&mut body, &cell);
+            let lanes = if self.address.layout.packed { "" } else { ".r" };
+            format!("glc_fetch({}, {column}, {row}, {}){lanes}", self.name, self.address.texture_size())
+        };
+        body.into_function(&format!("{} {}({parameters})", self.value_type(), getter_name(self.name)), value).offered()
+    }
+
+    /// Whether the getter must clamp because no texture does it.
+    fn clamps_axes(&self) -> bool {
+        let layout = self.address.layout;
+        if self.shape_uniforms {
+            // The text must serve every size, among them those that map directly.
+            return !layout.packed && layout.shape.squeezed().rank() <= 2;
+        }
+        layout.clamps && (self.dialect.is_compute() || !self.address.is_direct())
+    }
+
+    fn load(&self, index: &Int) -> String {
+        format!("glc_{}Data[{index}]", self.name)
+    }
+
+    fn at_output(&self, output: &Address<'_>) -> Helper {
+        let (layout, out) = (self.address.layout, output.layout);
+        let getter = getter_name(self.name);
+        // TensorFlow.js asks no more than this of unpacked shapes.
+        let is_alike = if layout.packed { layout.shape == out.shape } else { layout.shape.rank() == out.shape.rank() };
+        let is_aligned =
+            is_alike && !self.shape_uniforms && (layout.packed, layout.tex_shape) == (out.packed, out.tex_shape);
+
+        let mut body = Body::default();
+        let value = if is_aligned && self.dialect.is_compute() {
+            let index = Int::atom("glc_current.y") * output.width.clone() + Int::atom("glc_current.x");
+            let is_full = layout.texels() == layout.width() * layout.height();
+            self.load(&if is_full { index } else { Int::atom(format!("min({index}, {})", layout.texels().max(1) - 1)) })
+        } else if is_aligned {
+            format!("{}({}, resultUV)", if layout.packed { "glc_sample" } else { "sampleTexture" }, self.name)
+        } else {
+            if layout.shape.elements() != 1 {
+                body.push(format!("{} glc_coords = getOutputCoords();", coords_type(out.shape.rank())));
+            }
+            let trailing =
+                split_coords("glc_coords", out.shape.rank()).split_off(out.shape.rank() - layout.shape.rank());
+            let coords = trailing
+                .into_iter()
+                .zip(layout.shape.iter())
+                .map(|(coord, &size)| if size == 1 { Fixed(0) } else { coord });
+            format!("{getter}({})", join(coords, ", "))
+        };
+        let value = if layout.packed { broadcast_block(value, layout, out) } else { value };
+        body.into_function(&format!("{} {getter}AtOutCoords()", self.value_type()), value).offered()
+    }
+}
+
+/// Repeats a block's lanes along the axes on which the input is broadcast.
+fn broadcast_block(block: String, input: &Layout, output: &Layout) -> String {
+    let (input, output) = (&input.shape, &output.shape);
+    let is_broadcast = |from_end: usize| {
+        input.iter().rev().zip(output.iter().rev()).nth(from_end).is_some_and(|(&size, &out)| size == 1 && out > 1)
+    };
+    let swizzle = match (is_broadcast(1), is_broadcast(0)) {
+        _ if output.elements() == 1 => return block,
+        _ if input.elements() == 1 && output.rank() == 1 => return format!("vec4({block}.xx, 0, 0)"),
+        _ if input.elements() == 1 => "xxxx",
+        _ if input.rank() == 1 => "xyxy",
+        (true, true) => "xxxx",
+        (true, false) => "xyxy",
+        (false, true) => "xxzz",
+        (false, false) => return block,
+    };
+    format!("{block}.{swizzle}")
+}

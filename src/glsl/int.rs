@@ -1,0 +1,111 @@
+//! Integer expressions that fold as they are built, so that no `* 1` or `+ 0` is ever written.
+
+use std::fmt;
+use std::ops::{Add, Div, Mul, Sub};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Int {
+    Fixed(usize),
+    Code(String, Binding),
+}
+
+/// How tightly an expression holds together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binding {
+    Sum,
+    Quotient,
+    Product,
+    Atom,
+}
+
+use Int::Fixed;
+
+impl Int {
+    /// A name, a field or a call.
+    pub fn atom(code: impl Into<String>) -> Self {
+        Self::Code(code.into(), Binding::Atom)
+    }
+
+    pub fn is_atom(&self) -> bool {
+        matches!(self, Fixed(_) | Self::Code(_, Binding::Atom))
+    }
+
+    pub fn product(factors: &[Self]) -> Self {
+        factors.iter().cloned().fold(Fixed(1), Mul::mul)
+    }
+
+    /// Half of it, rounded up.
+    pub fn halved(self) -> Self {
+        (self + Fixed(1)) / Fixed(2)
+    }
+
+    fn operand(&self, at_least: Binding) -> String {
+        match self {
+            Self::Code(code, binding) if *binding < at_least => format!("({code})"),
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl Add for Int {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        match (self, other) {
+            (Fixed(a), Fixed(b)) => Fixed(a + b),
+            (Fixed(0), only) | (only, Fixed(0)) => only,
+            (a, b) => Self::Code(format!("{a} + {b}"), Binding::Sum),
+        }
+    }
+}
+
+impl Sub for Int {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        match (self, other) {
+            (Fixed(a), Fixed(b)) if a >= b => Fixed(a - b),
+            (only, Fixed(0)) => only,
+            (a, b) => Self::Code(format!("{a} - {}", b.operand(Binding::Quotient)), Binding::Sum),
+        }
+    }
+}
+
+impl Mul for Int {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        match (self, other) {
+            (Fixed(a), Fixed(b)) => Fixed(a * b),
+            (Fixed(0), _) | (_, Fixed(0)) => Fixed(0),
+            (Fixed(1), only) | (only, Fixed(1)) => only,
+            (a, b) => Self::Code(
+                format!("{} * {}", a.operand(Binding::Product), b.operand(Binding::Product)),
+                Binding::Product,
+            ),
+        }
+    }
+}
+
+impl Div for Int {
+    type Output = Self;
+
+    fn div(self, other: Self) -> Self {
+        match (self, other) {
+            (Fixed(a), Fixed(b @ 1..)) => Fixed(a / b),
+            (only, Fixed(1)) | (only @ Fixed(0), _) => only,
+            (a, b) => {
+                Self::Code(format!("{} / {}", a.operand(Binding::Product), b.operand(Binding::Atom)), Binding::Quotient)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Int {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fixed(value) => value.fmt(f),
+            Self::Code(code, _) => f.write_str(code),
+        }
+    }
+}

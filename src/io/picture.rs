@@ -1,0 +1,130 @@
+//! PNG pictures as tensors of shape `[height, width, channels]`, and tensors as heat maps.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use png::{BitDepth, ColorType};
+
+use super::{cannot, damaged, write_atomically};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::tensor::{Dtype, Shape, Tensor};
+
+/// The values that stand for no light and for full light.
+pub type PixelRange = [f64; 2];
+
+/// Deflate cannot do better, so a header that promises more pixels than this allows is lying.
+const BEST_COMPRESSION: u64 = 1032;
+
+/// As `tf.browser.toPixels` has it.
+fn default_range(dtype: Dtype) -> PixelRange {
+    if dtype == Dtype::Int32 { [0.0, 255.0] } else { [0.0, 1.0] }
+}
+
+pub fn read(path: &Path, dtype: Dtype, range: Option<PixelRange>) -> Result<Tensor> {
+    let file = File::open(path).map_err(|error| cannot("read", path, error))?;
+    let length = file.metadata().map_err(|error| cannot("read", path, error))?.len();
+    let invalid = |error: png::DecodingError| match error {
+        png::DecodingError::IoError(_) => damaged(path, "the PNG file is cut short"),
+        other => damaged(path, format_args!("it is not a valid PNG file ({other})")),
+    };
+    let mut decoder = png::Decoder::new(BufReader::new(file));
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().map_err(invalid)?;
+    let ((color, depth), (width, height)) = (reader.output_color_type(), reader.info().size());
+    let shape = Shape::new(vec![height as usize, width as usize, color.samples()])?;
+    if reader.info().raw_bytes() as u64 / BEST_COMPRESSION > length {
+        return Err(damaged(
+            path,
+            format_args!("it is too short for the {width}x{height} pixels that its header promises"),
+        ));
+    }
+    let sample_bytes = if depth == BitDepth::Sixteen { 2 } else { 1 };
+    let mut bytes = vec![0; shape.elements() * sample_bytes];
+    reader.next_frame(&mut bytes).map_err(invalid)?;
+
+    let full = f64::from((1 << (8 * sample_bytes)) - 1);
+    let [low, high] = range.unwrap_or(if dtype == Dtype::Int32 { [0.0, full] } else { default_range(dtype) });
+    let values = bytes.chunks_exact(sample_bytes).map(|sample| {
+        let level = sample.iter().fold(0.0, |level, &byte| 256.0 * level + f64::from(byte));
+        let value = low + (high - low) * level / full;
+        if dtype == Dtype::Float32 { value } else { value.round() }
+    });
+    Ok(Tensor::new(shape, dtype, values))
+}
+
+/// Eight-bit pixels, row by row.
+pub struct Picture {
+    width: usize,
+    height: usize,
+    color: ColorType,
+    bytes: Vec<u8>,
+}
+
+const NAN_COLOR: [u8; 3] = [255, 0, 255];
+const INFINITY_COLOR: [u8; 3] = [255, 0, 0];
+const NEGATIVE_INFINITY_COLOR: [u8; 3] = [0, 255, 255];
+/// Steadily lighter, and far from the three marks above.
+const RAMP: [[f64; 3]; 4] = [[16.0, 16.0, 64.0], [32.0, 96.0, 144.0], [64.0, 176.0, 112.0], [255.0, 240.0, 96.0]];
+
+impl Picture {
+    /// The height, width and channels of the picture that a tensor of this shape is.
+    pub fn size_of(shape: &Shape) -> Result<[usize; 3]> {
+        let mut sizes = &shape[..];
+        while let [1, rest @ ..] = sizes
+            && rest.len() >= 3
+        {
+            sizes = rest;
+        }
+        match *sizes {
+            [height, width] if shape.elements() > 0 => Ok([height, width, 1]),
+            [height, width, channels @ 1..=4] if shape.elements() > 0 => Ok([height, width, channels]),
+            _ => Err(Diagnostic::error(Code::Usage, format!("a tensor of shape {shape} is not a picture"))
+                .with_help("a picture is `[height, width]`, or `[height, width, channels]` with 1 to 4 channels")
+                .with_help("`.npy` and `.json` files take any shape")
+                .into()),
+        }
+    }
+
+    /// Also gives the number of values that lay outside the range, which are clamped.
+    pub fn of(tensor: &Tensor, range: Option<PixelRange>) -> Result<(Self, usize)> {
+        let [height, width, channels] = Self::size_of(tensor.dims())?;
+        let color = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][channels - 1];
+        let [low, high] = range.unwrap_or(default_range(tensor.dtype()));
+        let levels = tensor.values().map(|value| (255.0 * (value - low) / (high - low)).round());
+        let clamped = levels.clone().filter(|level| !(0.0..=255.0).contains(level)).count();
+        Ok((Self { width, height, color, bytes: levels.map(|level| level as u8).collect() }, clamped))
+    }
+
+    pub fn heat_map(tensor: &Tensor, range: Option<PixelRange>) -> Result<Self> {
+        let [height, width, 1] = Self::size_of(tensor.dims())? else {
+            let message = format!("a heat map needs one value for each pixel, but the shape is {}", tensor.dims());
+            return Err(Diagnostic::error(Code::Usage, message).into());
+        };
+        let [low, high] = range.or(tensor.finite_range().map(Into::into)).unwrap_or_default();
+        let bytes = tensor.values().flat_map(|value| match value {
+            f64::INFINITY => INFINITY_COLOR,
+            f64::NEG_INFINITY => NEGATIVE_INFINITY_COLOR,
+            _ if value.is_nan() => NAN_COLOR,
+            _ => ramp(if high == low { 0.0 } else { (value - low) / (high - low) }),
+        });
+        Ok(Self { width, height, color: ColorType::Rgb, bytes: bytes.collect() })
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_atomically(path, |file| {
+            let mut encoder = png::Encoder::new(file, self.width as u32, self.height as u32);
+            encoder.set_color(self.color);
+            let mut writer = encoder.write_header()?;
+            writer.write_image_data(&self.bytes)?;
+            Ok(writer.finish()?)
+        })
+    }
+}
+
+fn ramp(fraction: f64) -> [u8; 3] {
+    let along = fraction.clamp(0.0, 1.0) * (RAMP.len() - 1) as f64;
+    let stop = (along as usize).min(RAMP.len() - 2);
+    let (from, to, mix) = (RAMP[stop], RAMP[stop + 1], along - stop as f64);
+    std::array::from_fn(|channel| (from[channel] + (to[channel] - from[channel]) * mix).round() as u8)
+}

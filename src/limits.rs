@@ -1,0 +1,17 @@
+//! The sizes past which input is refused. `docs/format.md` states each of them.
+
+pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+pub const MAX_CODE_BYTES: usize = 1 << 20;
+/// Tokens that macro expansion may handle, counting those that expand further.
+pub const MAX_EXPANDED_TOKENS: usize = 500_000;
+/// Of brackets, macro calls and `#if` blocks in GLSL.
+pub const MAX_NESTING: usize = 256;
+pub const MAX_RANK: usize = 6;
+/// Flat indices must fit a GLSL `int`, with room for a texture's padding.
+pub const MAX_ELEMENTS: usize = 1 << 30;
+/// For each of variables, uniforms and defines.
+pub const MAX_NAMES: usize = 1024;
+pub const MAX_PASSES: usize = 1024;
+pub const MAX_CASES: usize = 4096;
+pub const MAX_REPEATS: usize = 1_000_000;
+pub const MAX_TEXTURE_SIZE: usize = 1 << 16;

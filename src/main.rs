@@ -1,0 +1,5 @@
+//! The `glc` command.
+
+fn main() -> std::process::ExitCode {
+    glc::cli::main()
+}

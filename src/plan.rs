@@ -1,0 +1,221 @@
+//! Fixes a case for one target and profile: every tensor's layout, and the draws that fill them.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::wording::join;
+use crate::glsl::{Assembly, coords_type};
+use crate::layout::Layout;
+use crate::program::{Case, Kernel, Origin, Pass, Variable};
+use crate::source::{Source, Span, Spanned};
+use crate::target::Profile;
+use crate::tensor::{Dtype, Shape};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub textures: Vec<Texture>,
+    /// In the order in which they run.
+    pub steps: Vec<Step>,
+}
+
+/// A texture or, for the compute engine, a buffer.
+#[derive(Clone, Debug)]
+pub struct Texture {
+    /// Unique in its plan.
+    pub name: String,
+    pub layout: Layout,
+    /// The input that is uploaded into it, or the pass whose result it holds or rearranges.
+    pub origin: Origin,
+    /// Where its shape was written.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub assembly: Assembly,
+    /// The pass that it runs. `None` for a conversion that glc added.
+    pub pass: Option<usize>,
+    /// The texture of each variable.
+    pub reads: Vec<usize>,
+    pub writes: usize,
+    pub repeat: Option<Repetition>,
+    /// A later draw reads its blocks whole, and expects zeros in their padding.
+    pub clears_padding: bool,
+}
+
+/// A step that runs several times, each time reading its last result.
+#[derive(Clone, Debug)]
+pub struct Repetition {
+    pub times: usize,
+    /// The position of the variable that reads that result.
+    pub feedback: usize,
+    /// The second texture. Between draws it swaps with the step's own, or `conversion` fills it.
+    pub spare: usize,
+    /// Needed when the step reads and writes different packings.
+    pub conversion: Option<Box<Step>>,
+}
+
+impl Plan {
+    pub fn new(case: &Case, profile: &Profile) -> Self {
+        let plan = Self { textures: Vec::new(), steps: Vec::new() };
+        let mut planner = Planner { case, profile, plan, results: Vec::new(), uses_of_name: HashMap::new() };
+        case.passes.iter().enumerate().for_each(|(index, pass)| planner.add_pass(index, pass));
+        planner.plan
+    }
+}
+
+struct Planner<'a> {
+    case: &'a Case,
+    profile: &'a Profile,
+    plan: Plan,
+    /// The step of each pass so far.
+    results: Vec<usize>,
+    uses_of_name: HashMap<String, usize>,
+}
+
+impl Planner<'_> {
+    fn add_pass(&mut self, index: usize, pass: &Pass) {
+        let kernel = &pass.kernel;
+        let bound = kernel.variables.iter().zip(&pass.origins).enumerate().map(|(position, (variable, &origin))| {
+            let wanted = Layout::new(variable.shape.clone(), kernel.packed_inputs, self.profile);
+            // The first draw and the later ones share a shader, so they must share a layout.
+            let may_view = pass.repeat.is_none_or(|repeat| repeat.feedback != position);
+            self.provide(origin, wanted, may_view)
+        });
+        let (reads, inputs): (Vec<_>, Vec<_>) = bound.collect();
+        let output = Layout::new(kernel.output_shape.value.clone(), kernel.packed_output, self.profile);
+        let writes = self.add_texture(Origin::Pass(index), output.clone());
+
+        let repeat = pass.repeat.filter(|repeat| repeat.times > 1).map(|repeat| {
+            let fed_back = &inputs[repeat.feedback];
+            let spare = self.add_texture(Origin::Pass(index), fed_back.clone());
+            let conversion = (*fed_back != output).then(|| Box::new(self.conversion(writes, spare)));
+            Repetition { times: repeat.times, feedback: repeat.feedback, spare, conversion }
+        });
+        let clears_padding = output.has_padding() && repeat.as_ref().is_some_and(|repeat| repeat.conversion.is_none());
+        let assembly = Assembly { kernel: kernel.clone(), inputs, output };
+        self.results.push(self.plan.steps.len());
+        self.plan.steps.push(Step { assembly, pass: Some(index), reads, writes, repeat, clears_padding });
+    }
+
+    /// A texture that holds `origin`, and the layout by which it is `wanted`'s tensor.
+    fn provide(&mut self, origin: Origin, wanted: Layout, may_view: bool) -> (usize, Layout) {
+        if let Origin::Pass(pass) = origin {
+            let producer = &mut self.plan.steps[self.results[pass]];
+            let view = producer.assembly.output.viewed_as(&wanted).filter(|view| may_view || *view == wanted);
+            if let Some(view) = view {
+                producer.clears_padding |= view.has_padding();
+                return (producer.writes, view);
+            }
+        }
+        // A repeat's spare texture is overwritten, so it is no lasting copy.
+        let is_spare =
+            |texture: usize| self.plan.steps.iter().flat_map(|step| &step.repeat).any(|repeat| repeat.spare == texture);
+        let mut textures = self.plan.textures.iter().enumerate();
+        if let Some((index, _)) =
+            textures.find(|(index, texture)| texture.origin == origin && texture.layout == wanted && !is_spare(*index))
+        {
+            return (index, wanted);
+        }
+        let texture = self.add_texture(origin, wanted.clone());
+        if let Origin::Pass(pass) = origin {
+            let conversion = self.conversion(self.plan.steps[self.results[pass]].writes, texture);
+            self.plan.steps.push(conversion);
+        }
+        (texture, wanted)
+    }
+
+    fn add_texture(&mut self, origin: Origin, layout: Layout) -> usize {
+        let (stem, span) = match origin {
+            Origin::Input(index) => (self.case.inputs[index].name.as_str(), &self.case.inputs[index].shape.span),
+            Origin::Pass(index) => {
+                let pass = &self.case.passes[index];
+                (if self.case.is_pipeline { pass.name.as_str() } else { "output" }, &pass.kernel.output_shape.span)
+            }
+        };
+        let uses = self.uses_of_name.entry(stem.to_owned()).or_default();
+        *uses += 1;
+        let name = if *uses == 1 { stem.to_owned() } else { format!("{stem}~{uses}") };
+        self.plan.textures.push(Texture { name, layout, origin, span: span.clone() });
+        self.plan.textures.len() - 1
+    }
+
+    /// A step that copies the elements of one texture, in row-major order, into another.
+    fn conversion(&self, from: usize, to: usize) -> Step {
+        let (source, target) = (&self.plan.textures[from].layout, &self.plan.textures[to].layout);
+        let assembly = generated(&conversion_code(source, target), source, target);
+        Step { assembly, pass: None, reads: vec![from], writes: to, repeat: None, clears_padding: false }
+    }
+}
+
+/// A kernel of glc's own, with one variable named `source`.
+fn generated(code: &str, source: &Layout, target: &Layout) -> Assembly {
+    let code = Source::file("<glc>", code);
+    let name = Spanned { value: "source".to_owned(), span: code.span(0..0) };
+    let kernel = Kernel {
+        variables: vec![Variable { name, shape: source.shape.clone(), is_shape_assumed: false }],
+        output_shape: Spanned { value: target.shape.clone(), span: code.span(0..0) },
+        output_dtype: Dtype::Float32,
+        custom_uniforms: Vec::new(),
+        defines: Vec::new(),
+        packed_inputs: source.packed,
+        packed_output: target.packed,
+        shape_uniforms: false,
+        code,
+    };
+    Assembly { kernel, inputs: vec![source.clone()], output: target.clone() }
+}
+
+fn conversion_code(source: &Layout, target: &Layout) -> String {
+    let coords = |shape: &Shape| match shape.rank() {
+        1 => vec!["c".to_owned()],
+        rank => ["x", "y", "z", "w", "u", "v"][..rank].iter().map(|field| format!("c.{field}")).collect(),
+    };
+    let read = coords(&source.shape);
+    let block = format!("getSource({})", read.join(", "));
+    let element = match read.as_slice() {
+        _ if !source.packed => block,
+        [] => format!("{block}.x"),
+        [column] => format!("getChannel({block}, {column})"),
+        [.., row, column] => format!("getChannel({block}, vec2(imod({row}, 2), imod({column}, 2)))"),
+    };
+
+    let written = coords(&target.shape);
+    let has_next = |from_end: usize| {
+        let axis = target.shape.rank().checked_sub(from_end + 1)?;
+        Some(format!("{} + 1 < {}", written[axis], target.shape[axis]))
+    };
+    let columns = target.shape.last().copied().unwrap_or(1);
+    let lane = |tests: &[Option<String>], offset: usize| match tests.iter().cloned().collect::<Option<Vec<_>>>() {
+        Some(tests) => format!("{} ? element(index + {offset}) : 0.0", join(tests, " && ")),
+        None => "0.0".to_owned(),
+    };
+    let value = if target.packed {
+        let others =
+            [lane(&[has_next(0)], 1), lane(&[has_next(1)], columns), lane(&[has_next(1), has_next(0)], columns + 1)];
+        format!("vec4(\n    element(index),\n    {})", others.join(",\n    "))
+    } else {
+        "element(index)".to_owned()
+    };
+    format!(
+        "float element(int index) {{\n  {} c = glc_sourceCoords(index);\n  return {element};\n}}\n\n\
+         void main() {{\n  {} c = getOutputCoords();\n  int index = glc_outIndex(c);\n  setOutput({value});\n}}\n",
+        coords_type(source.shape.rank()),
+        coords_type(target.shape.rank()),
+    )
+}
+
+/// A step outside any plan that turns one `lane`, 0 to 3, of each texel into four bytes.
+pub fn byte_encoder() -> Step {
+    let code = "uniform int lane;\n\nvoid main() {\n  vec4 texel = glc_sample(source, resultUV);\n  \
+                setOutput(glc_encodeFloat(lane == 0 ? texel.x : lane == 1 ? texel.y : lane == 2 ? texel.z : texel.w));\n}\n";
+    // It samples where it writes, so its text is the same for every shape.
+    let any = Layout::new(Shape::default(), true, &Profile::default());
+    Step {
+        assembly: generated(code, &any, &any),
+        pass: None,
+        reads: vec![0],
+        writes: 0,
+        repeat: None,
+        clears_padding: false,
+    }
+}

@@ -1,0 +1,234 @@
+//! What a program file means once its defaults, cases and bindings are resolved.
+
+use std::sync::Arc;
+
+use crate::diagnostic::wording::{count, suggest};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::source::{Source, Span, Spanned};
+use crate::syntax::{Scalar, Type};
+use crate::target::Target;
+use crate::tensor::{Dtype, Generator, Shape, Tensor};
+
+pub type Name = Spanned<String>;
+
+/// A program file: one kernel or a pipeline, with its inputs and expected results.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) targets: Vec<Target>,
+    /// The file's own values, if they are complete without a case.
+    pub(crate) base: Option<Case>,
+    pub(crate) is_base_a_case: bool,
+    pub(crate) named_cases: Vec<Case>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Program {
+    /// The `name` key, or else the file's stem.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The targets that it is meant for.
+    pub fn targets(&self) -> &[Target] {
+        &self.targets
+    }
+
+    /// What is doubtful in the file. Warnings about the code come from [`Case::compile`].
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Its named cases, after the file's own values if those have an `expected` or stand alone.
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.base.iter().filter(|_| self.is_base_a_case).chain(&self.named_cases)
+    }
+
+    /// The case of this name, or with `None` the file's own values.
+    pub fn case(&self, name: Option<&str>) -> Result<&Case> {
+        let found = match name {
+            Some(_) => self.named_cases.iter().find(|case| case.name() == name),
+            None => self.base.as_ref(),
+        };
+        found.ok_or_else(|| {
+            let message = match name {
+                Some(name) => format!("`{}` has no case `{name}`", self.name),
+                None => format!("`{}` is complete only with one of its cases: choose one with `--case`", self.name),
+            };
+            let help = suggest(name.unwrap_or(""), self.named_cases.iter().filter_map(Case::name));
+            Diagnostic::error(Code::Usage, message).with_helps(help).into()
+        })
+    }
+}
+
+/// One complete variant of a program.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub(crate) program_name: String,
+    pub(crate) name: Option<String>,
+    /// The JSON object that holds, or would hold, its own `expected`.
+    pub(crate) object: Span,
+    pub(crate) inputs: Vec<Input>,
+    /// Never empty. The last gives the result.
+    pub(crate) passes: Vec<Pass>,
+    pub(crate) is_pipeline: bool,
+    /// Its program is one of several that a module exports.
+    pub(crate) is_variant: bool,
+    pub(crate) expected: Option<Expected>,
+}
+
+impl Case {
+    /// Its name in `cases`; `None` for the file's own values.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The program's name and the case's.
+    pub(crate) fn title(&self) -> String {
+        self.name.as_ref().map_or_else(|| self.program_name.clone(), |case| format!("{}/{case}", self.program_name))
+    }
+
+    pub(crate) fn file(&self) -> String {
+        self.object.in_file().source().name().to_owned()
+    }
+
+    pub(crate) fn result(&self) -> &Kernel {
+        &self.passes[self.passes.len() - 1].kernel
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: Name,
+    /// Placed at the tensor, or at the variable's name if it has none.
+    pub shape: Spanned<Shape>,
+    /// Nothing gave it a shape, so it took the output's.
+    pub is_shape_assumed: bool,
+    pub dtype: Dtype,
+    pub values: Option<Values>,
+    /// Its author means whole numbers, whatever the `dtype`.
+    pub is_integer: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// As written, before any rounding to float32.
+    Listed(Arc<[f64]>),
+    Generated(Generator),
+    Loaded(Arc<Tensor>),
+}
+
+impl Values {
+    /// A tensor with these values. One from a file keeps its own shape, which has as many elements.
+    pub fn tensor(&self, shape: &Shape, dtype: Dtype) -> Arc<Tensor> {
+        let indices = 0..shape.elements();
+        match self {
+            Self::Listed(values) => Arc::new(Tensor::new(shape.clone(), dtype, values.iter().copied())),
+            Self::Generated(by) => Arc::new(Tensor::new(shape.clone(), dtype, indices.map(|at| by.value(at, dtype)))),
+            Self::Loaded(tensor) => Arc::clone(tensor),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Expected {
+    pub values: Values,
+    pub dtype: Dtype,
+    pub atol: f64,
+    pub rtol: f64,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pass {
+    pub name: String,
+    pub kernel: Kernel,
+    /// One for each of the kernel's variables.
+    pub origins: Vec<Origin>,
+    pub uniforms: Vec<UniformValue>,
+    pub repeat: Option<Repeat>,
+}
+
+/// Where a variable's tensor comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Input(usize),
+    Pass(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Repeat {
+    pub times: usize,
+    /// The index of the variable that reads the previous result.
+    pub feedback: usize,
+}
+
+/// All that decides the text of one shader, apart from the target and the layouts.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub variables: Vec<Variable>,
+    pub output_shape: Spanned<Shape>,
+    pub output_dtype: Dtype,
+    pub custom_uniforms: Vec<CustomUniform>,
+    pub defines: Vec<Define>,
+    pub packed_inputs: bool,
+    pub packed_output: bool,
+    pub shape_uniforms: bool,
+    pub code: Arc<Source>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub shape: Shape,
+    pub is_shape_assumed: bool,
+}
+
+impl Variable {
+    pub fn getter(&self) -> String {
+        getter_name(&self.name)
+    }
+}
+
+/// `getX` for `x`.
+pub fn getter_name(variable: &str) -> String {
+    let (first, rest) = variable.split_at(variable.ceil_char_boundary(1));
+    format!("get{}{rest}", first.to_uppercase())
+}
+
+#[derive(Clone, Debug)]
+pub struct CustomUniform {
+    pub name: Name,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug)]
+pub struct Define {
+    pub name: Name,
+    pub value: Spanned<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UniformValue {
+    pub name: Name,
+    pub values: Spanned<Vec<f64>>,
+}
+
+impl UniformValue {
+    /// Why these are not the values of a uniform of type `ty`.
+    pub fn fault(&self, ty: &Type) -> Option<Diagnostic> {
+        let (name, given, wanted) = (&*self.name, self.values.len(), ty.components()?);
+        let admits = |value: f64| match ty.scalar() {
+            Some(Scalar::Int) => Dtype::Int32.admits(value),
+            Some(Scalar::Uint) => f64::from(value as u32) == value,
+            Some(Scalar::Bool) => Dtype::Bool.admits(value),
+            Some(Scalar::Float) | None => true,
+        };
+        let message = if given == wanted {
+            format!("`{name}` is `{ty}`, which cannot hold {}", self.values.iter().find(|&&value| !admits(value))?)
+        } else {
+            format!("`{name}` is `{ty}`, which takes {}, but it was given {given}", count(wanted, "number"))
+        };
+        Some(Diagnostic::error(Code::InvalidValue, message).at(self.values.span.clone()))
+    }
+}

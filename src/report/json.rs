@@ -1,0 +1,38 @@
+//! A diagnostic as one line of JSON.
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::Diagnostic;
+
+/// What does not apply is `null`, but for the keys that only some diagnostics have at all.
+pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
+    let span = diagnostic.span_in_file();
+    let (start, end) = (span.as_ref().map(|span| span.start()), span.as_ref().map(|span| span.end()));
+    let mut value = json!({
+        "severity": diagnostic.severity.to_string(),
+        "code": diagnostic.code(),
+        "message": diagnostic.message,
+        "help": diagnostic.help,
+        "target": diagnostic.target,
+        "file": diagnostic.file(),
+        "line": start.map(|at| at.line),
+        "column": start.map(|at| at.column),
+        "endLine": end.map(|at| at.line),
+        "endColumn": end.map(|at| at.column),
+    });
+    if let Some(at) = diagnostic.code_position() {
+        (value["codeLine"], value["codeColumn"]) = (at.line.into(), at.column.into());
+    }
+    if let Some(case) = &diagnostic.case {
+        value["case"] = case.as_str().into();
+    }
+    if !diagnostic.related.is_empty() {
+        let related = diagnostic.related.iter().map(|(span, label)| {
+            let (place, is_real) = (span.in_file(), !span.in_file().source().is_generated());
+            let at = is_real.then(|| place.start());
+            json!({"message": label, "file": place.source().name(), "line": at.map(|at| at.line), "column": at.map(|at| at.column)})
+        });
+        value["related"] = related.collect();
+    }
+    value
+}

@@ -1,0 +1,228 @@
+//! Finds the places in a kernel that can go wrong, and puts a test at each.
+
+use std::ops::Range;
+
+use super::probe::{Instrumenter, argument, log};
+use crate::diagnostic::wording::join;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type};
+
+/// Built-ins, with the condition on arguments `a`, `b` and `c` under which their result is undefined.
+const DOMAINS: [(&str, usize, &str, &str); 11] = [
+    ("pow", 2, "a < 0.0", "a negative base"),
+    ("sqrt", 1, "a < 0.0", "a negative number"),
+    ("inversesqrt", 1, "a <= 0.0", "a number that is not positive"),
+    ("log", 1, "a <= 0.0", "a number that is not positive"),
+    ("log2", 1, "a <= 0.0", "a number that is not positive"),
+    ("asin", 1, "a < -1.0 || a > 1.0", "a number outside -1 to 1"),
+    ("acos", 1, "a < -1.0 || a > 1.0", "a number outside -1 to 1"),
+    ("acosh", 1, "a < 1.0", "a number below 1"),
+    ("atanh", 1, "a <= -1.0 || a >= 1.0", "a number that is not between -1 and 1"),
+    ("atan", 2, "a == 0.0 && b == 0.0", "two zeros"),
+    ("clamp", 3, "b > c", "a lower bound above the upper one"),
+];
+
+/// Sites are numbered from 1, in the order of this list.
+pub struct Site {
+    pub check: Check,
+    pub tokens: Range<usize>,
+    /// The types of the values that a fault logs.
+    pub logged: Vec<Scalar>,
+    /// The one lane of a packed output that it stands for.
+    pub lane: Option<usize>,
+}
+
+#[derive(Clone)]
+pub enum Check {
+    /// It logs a coordinate for each axis of the variable at this position.
+    Read(usize),
+    Index {
+        base: Range<usize>,
+        ty: Type,
+    },
+    Domain {
+        function: &'static str,
+        undefined_for: &'static str,
+    },
+    Division,
+    Unwritten,
+}
+
+pub struct Checks {
+    pub sites: Vec<Site>,
+    /// Warnings of what could not be checked.
+    pub gaps: Vec<Diagnostic>,
+}
+
+impl Checks {
+    pub fn add_to(code: &mut Instrumenter<'_>) -> Self {
+        let mut checks = Self { sites: Vec::new(), gaps: Vec::new() };
+        for (function, expressions) in code.user_code() {
+            for expr in expressions.into_iter().filter(|expr| !expr.is_constant) {
+                if let Err(what) = checks.visit(code, Some(function), expr) {
+                    checks.leave_out(code, expr, what);
+                }
+            }
+        }
+        for global in code.analysis.user_globals() {
+            global.declaration.walk(&mut |expr| {
+                if let Some(Err(what)) = (!expr.is_constant).then(|| checks.visit(code, None, expr)) {
+                    checks.leave_out(code, expr, what);
+                }
+            });
+        }
+        let main =
+            code.analysis.user_functions().find(|function| function.name.ends_with("main") && function.body.is_some());
+        checks.add(Check::Unwritten, main.map_or(0..0, |main| main.name_token..main.name_token + 1), Vec::new(), None);
+        checks
+    }
+
+    fn leave_out(&mut self, code: &Instrumenter<'_>, expr: &Expr, why: &str) {
+        let message = format!("`{}` was not checked: {why}", code.analysis.quote(expr.tokens.clone()));
+        self.gaps.push(Diagnostic::warning(Code::NotChecked, message).at(code.analysis.span(expr.tokens.clone())));
+    }
+
+    fn add(&mut self, check: Check, tokens: Range<usize>, logged: Vec<Scalar>, lane: Option<usize>) -> usize {
+        self.sites.push(Site { check, tokens, logged, lane });
+        self.sites.len()
+    }
+
+    /// A statement that faults at a new site if `condition` holds, and logs `values` there.
+    fn test(
+        &mut self,
+        check: Check,
+        expr: &Expr,
+        condition: &str,
+        values: &[(String, Scalar)],
+        lane: Option<usize>,
+    ) -> String {
+        let site = self.add(check, expr.tokens.clone(), values.iter().map(|(_, scalar)| *scalar).collect(), lane);
+        format!(
+            "if (({condition}) && glc_fault({site})) {{ {}",
+            join(values.iter().map(|(value, scalar)| log(value, *scalar)), " ")
+        )
+    }
+
+    /// Fails, with the reason, where a check is due but cannot be made.
+    fn visit(
+        &mut self,
+        code: &mut Instrumenter<'_>,
+        within: Option<&Function>,
+        expr: &Expr,
+    ) -> Result<(), &'static str> {
+        let within = within.ok_or("it is in a global's initialiser");
+        let known = |expr: &Expr| expr.ty.scalar().ok_or("its type is unclear");
+        if let Some((position, is_at_output)) = code.read_by(expr) {
+            return self.read(code, within?, expr, position, is_at_output);
+        }
+        match (&expr.kind, expr.operands.as_slice()) {
+            (ExprKind::Variable(..), _) if matches!(&expr.ty, Type::Named(name) if name.contains("sampler")) => {
+                return Err("a texture that is sampled directly has no coordinates to hold to a shape");
+            }
+            (ExprKind::Index, [base, index]) if !index.is_constant => {
+                let (length, value) = (base.ty.length().ok_or("its length is unclear")?, argument(0));
+                let check = Check::Index { base: base.tokens.clone(), ty: base.ty.clone() };
+                let (within, logged) = (within?, [(value.clone(), known(index)?)]);
+                let test =
+                    self.test(check, expr, &format!("int({value}) < 0 || int({value}) >= {length}"), &logged, None);
+                code.observe(within, index, &format!("{test} }}"));
+            }
+            (ExprKind::Binary(name) | ExprKind::Assign(name) | ExprKind::Call(name, _), [_, divisor, ..])
+                if matches!(name.as_str(), "/" | "%" | "/=" | "%=" | "imod" | "idiv") =>
+            {
+                let is_safe = divisor.value.is_some_and(|value| value != 0.0);
+                if !is_safe && known(divisor)? != Scalar::Float {
+                    let (within, size) = (within?, divisor.ty.components().unwrap_or(1));
+                    let condition =
+                        join((0..size).map(|lane| format!("int({}) == 0", component(0, &divisor.ty, lane))), " || ");
+                    let test = self.test(Check::Division, expr, &condition, &[], None);
+                    code.observe(within, divisor, &format!("{test} }}"));
+                }
+            }
+            (ExprKind::Call(name, Callee::Other), operands) => {
+                let domain = DOMAINS.iter().find(|(function, arity, ..)| function == name && *arity == operands.len());
+                let Some(&(function, _, condition, undefined_for)) = domain else { return Ok(()) };
+                let (within, scalars) = (within?, operands.iter().map(known).collect::<Result<Vec<_>, _>>()?);
+                let is_block = code.stage.output().packed && expr.ty == Type::VEC4;
+                let mut body = String::new();
+                for lane in 0..expr.ty.components().unwrap_or(1) {
+                    let values: Vec<_> = operands
+                        .iter()
+                        .enumerate()
+                        .map(|(at, operand)| (component(at, &operand.ty, lane), scalars[at]))
+                        .collect();
+                    let condition = crate::syntax::replace_words(condition, |word| Some(&values["abc".find(word)?].0));
+                    body += &self.test(
+                        Check::Domain { function, undefined_for },
+                        expr,
+                        &condition,
+                        &values,
+                        is_block.then_some(lane),
+                    );
+                    body += " } ";
+                }
+                code.redirect(
+                    within,
+                    expr,
+                    &format!("{body}return {name}({});", join((0..operands.len()).map(argument), ", ")),
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read(
+        &mut self,
+        code: &mut Instrumenter<'_>,
+        within: &Function,
+        call: &Expr,
+        position: usize,
+        is_at_output: bool,
+    ) -> Result<(), &'static str> {
+        let ExprKind::Call(getter, _) = &call.kind else { return Ok(()) };
+        let (layout, output) = (&code.stage.step.assembly.inputs[position], &code.stage.output().shape);
+        let mut coords = vec!["0".to_owned(); layout.shape.rank()];
+        // A packed read takes a whole block, and an unpacked one ignores an axis of size 1.
+        let limit = |axis: usize| {
+            if layout.halves_axis(axis) { layout.shape[axis].next_multiple_of(2) } else { layout.shape[axis] }
+        };
+        let mut checked = Vec::new();
+        if is_at_output {
+            for (axis, out_axis) in (0..layout.shape.rank())
+                .zip(output.rank() - layout.shape.rank()..)
+                .filter(|(axis, _)| layout.shape[*axis] != 1)
+            {
+                coords[axis] = if output.rank() == 1 {
+                    "getOutputCoords()".to_owned()
+                } else {
+                    format!("getOutputCoords().{}", &"xyzwuv"[out_axis..=out_axis])
+                };
+                checked.extend((limit(axis) < output[out_axis]).then_some(axis));
+            }
+            if !checked.is_empty() && !code.analysis.has_token(&["getOutputCoords"]) {
+                return Err("its shape does not broadcast to the output's");
+            }
+        } else {
+            for (at, axis) in code.axes_of(call, position).into_iter().enumerate() {
+                coords[axis] = argument(at);
+                checked.extend((layout.packed || layout.shape[axis] != 1).then_some(axis));
+            }
+        }
+        if checked.is_empty() {
+            return Ok(());
+        }
+        let condition =
+            join(checked.iter().map(|&axis| format!("{0} < 0 || {0} >= {1}", coords[axis], limit(axis))), " || ");
+        let values: Vec<_> = coords.into_iter().map(|coord| (coord, Scalar::Int)).collect();
+        let test = self.test(Check::Read(position), call, &condition, &values, None);
+        let (ty, arguments) = (&call.ty, join((0..call.operands.len()).map(argument), ", "));
+        code.redirect(within, call, &format!("{ty} glc_v = {getter}({arguments}); {test} if (glc_mode == 0) glc_v = {ty}(glc_poison); }} return glc_v;"));
+        Ok(())
+    }
+}
+
+/// One lane of an argument. A scalar serves every lane.
+fn component(position: usize, ty: &Type, lane: usize) -> String {
+    if ty.components() == Some(1) { argument(position) } else { format!("{}[{lane}]", argument(position)) }
+}

@@ -1,0 +1,104 @@
+//! The words that GLSL ES gives a meaning to.
+
+use super::types::{Scalar, Type};
+use crate::target::Target;
+
+const KEYWORDS: &str = "break const continue discard do else false for highp if in inout invariant lowp mediump out \
+    precision return struct true uniform void while sampler2D samplerCube attribute varying";
+
+const KEYWORDS_SINCE_300: &str = "case centroid default flat layout smooth switch sampler3D sampler2DShadow \
+    samplerCubeShadow sampler2DArray sampler2DArrayShadow isampler2D isampler3D isamplerCube isampler2DArray \
+    usampler2D usampler3D usamplerCube usampler2DArray";
+
+/// Reserved or taken in GLSL ES 3.10, but free in 1.00 or 3.00.
+const WORDS_OF_310: &str = "active atomic_uint buffer coherent common filter noperspective partition patch precise \
+    readonly resource restrict sample shared subroutine writeonly image2D image3D imageCube image2DArray \
+    barrier bitCount bitfieldExtract bitfieldInsert bitfieldReverse findLSB findMSB frexp imageLoad imageSize \
+    imageStore imulExtended ldexp memoryBarrier packSnorm4x8 packUnorm4x8 textureGather uaddCarry umulExtended \
+    unpackSnorm4x8 unpackUnorm4x8 usubBorrow";
+
+/// The built-in functions of GLSL ES 1.00 and 3.00, by the WebGL version that has them.
+pub const BUILTIN_FUNCTIONS: [(Option<Target>, &str); 3] = [
+    (
+        None,
+        "abs acos all any asin atan ceil clamp cos cross degrees distance dot equal exp exp2 faceforward floor fract \
+         greaterThan greaterThanEqual inversesqrt length lessThan lessThanEqual log log2 matrixCompMult max min mix \
+         mod normalize not notEqual pow radians reflect refract sign sin smoothstep sqrt step tan",
+    ),
+    (Some(Target::Webgl1), "texture2D texture2DProj textureCube"),
+    (
+        Some(Target::Webgl2),
+        "acosh asinh atanh cosh dFdx dFdy determinant floatBitsToInt floatBitsToUint fwidth intBitsToFloat inverse \
+         isinf isnan modf outerProduct packHalf2x16 packSnorm2x16 packUnorm2x16 round roundEven sinh tanh texelFetch \
+         texelFetchOffset texture textureGrad textureLod textureOffset textureProj textureSize transpose trunc \
+         uintBitsToFloat unpackHalf2x16 unpackSnorm2x16 unpackUnorm2x16",
+    ),
+];
+
+fn lists(words: &str, word: &str) -> bool {
+    words.match_indices(word).any(|(at, _)| {
+        let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' ');
+        is_edge(words.as_bytes().get(at.wrapping_sub(1))) && is_edge(words.as_bytes().get(at + word.len()))
+    })
+}
+
+/// Whether `word` names a scalar, vector or matrix type in `target`.
+pub fn is_type_word(word: &str, target: Target) -> bool {
+    match Type::from_name(word) {
+        Type::Vector(scalar, _) => scalar != Scalar::Uint || target == Target::Webgl2,
+        Type::Matrix { .. } => !word.contains('x') || target == Target::Webgl2,
+        _ => false,
+    }
+}
+
+pub fn is_keyword(word: &str, target: Target) -> bool {
+    lists(KEYWORDS, word) || is_type_word(word, target) || (target == Target::Webgl2 && lists(KEYWORDS_SINCE_300, word))
+}
+
+/// Whether code for `target` may declare `word` although GLSL ES 3.10 has taken it.
+pub fn is_newer_word(word: &str, target: Target) -> bool {
+    let is_from_300 = || {
+        lists(BUILTIN_FUNCTIONS[2].1, word) || (is_keyword(word, Target::Webgl2) && !is_keyword(word, Target::Webgl1))
+    };
+    lists(WORDS_OF_310, word) || (target == Target::Webgl1 && is_from_300())
+}
+
+/// What a built-in function returns for these arguments.
+pub fn return_type(function: &str, arguments: &[&Type]) -> Type {
+    let Some(&first) = arguments.first() else { return Type::Unknown };
+    let like_first = |scalar| first.length().map_or(Type::Unknown, |length| Type::Vector(scalar, length));
+    match function {
+        "length" | "distance" | "dot" | "determinant" => Type::FLOAT,
+        "any" | "all" => Type::BOOL,
+        "equal" | "notEqual" | "lessThan" | "lessThanEqual" | "greaterThan" | "greaterThanEqual" | "isnan"
+        | "isinf" => like_first(Scalar::Bool),
+        "floatBitsToInt" => like_first(Scalar::Int),
+        "floatBitsToUint" => like_first(Scalar::Uint),
+        "intBitsToFloat" | "uintBitsToFloat" => like_first(Scalar::Float),
+        "step" | "smoothstep" => arguments[arguments.len() - 1].clone(),
+        "textureSize" => Type::Vector(Scalar::Int, 2),
+        "transpose" => matrix(first.element().length(), first.length()),
+        "outerProduct" => matrix(arguments[arguments.len() - 1].length(), first.length()),
+        _ if function.starts_with("tex") => Type::VEC4,
+        _ if !BUILTIN_FUNCTIONS.iter().any(|(_, words)| lists(words, function)) => Type::Unknown,
+        _ if function.starts_with("pack") => Type::Vector(Scalar::Uint, 1),
+        _ if function.starts_with("unpack") => Type::Vector(Scalar::Float, 2),
+        _ => first.clone(),
+    }
+}
+
+fn matrix(columns: Option<usize>, rows: Option<usize>) -> Type {
+    columns.zip(rows).map_or(Type::Unknown, |(columns, rows)| Type::Matrix { columns, rows })
+}
+
+pub fn binary_type(operator: &str, left: &Type, right: &Type) -> Type {
+    match (operator, left, right) {
+        ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "^^", ..) => Type::BOOL,
+        ("<<" | ">>", ..) => left.clone(),
+        ("*", &Type::Matrix { rows, .. }, &Type::Matrix { columns, .. }) => Type::Matrix { columns, rows },
+        ("*", &Type::Matrix { rows: length, .. }, Type::Vector(_, 2..))
+        | ("*", Type::Vector(_, 2..), &Type::Matrix { columns: length, .. }) => Type::Vector(Scalar::Float, length),
+        (_, Type::Vector(_, 1), _) if left.scalar() == right.scalar() || right.components() != Some(1) => right.clone(),
+        _ => left.clone(),
+    }
+}

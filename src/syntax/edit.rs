@@ -1,0 +1,53 @@
+//! Rewrites code by edits at its tokens, so that all else stays exactly as it was.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::preprocess::Expanded;
+
+/// Make the edits of an outer expression before those of the expressions in it.
+#[derive(Default)]
+pub struct Edits {
+    tokens: HashMap<usize, Edit>,
+}
+
+#[derive(Default)]
+struct Edit {
+    before: String,
+    instead: Option<String>,
+    after: String,
+}
+
+impl Edits {
+    pub fn wrap(&mut self, tokens: Range<usize>, before: &str, after: &str) {
+        self.tokens.entry(tokens.start).or_default().before.push_str(before);
+        self.tokens.entry(tokens.end - 1).or_default().after.insert_str(0, after);
+    }
+
+    /// Puts text that stands on its own, such as a statement, before a token.
+    pub fn insert_before(&mut self, token: usize, text: &str) {
+        self.wrap(token..token + 1, text, "");
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tokens.is_empty()
+    }
+
+    pub fn replace(&mut self, token: usize, text: impl Into<String>) {
+        self.tokens.entry(token).or_default().instead = Some(text.into());
+    }
+
+    /// The edited text of `tokens`, with macros expanded.
+    pub fn apply(&self, code: &Expanded, tokens: Range<usize>) -> String {
+        let mut text = String::new();
+        for index in tokens {
+            let original = code.text(index);
+            match self.tokens.get(&index) {
+                Some(edit) => text.extend([&edit.before, edit.instead.as_deref().unwrap_or(original), &edit.after]),
+                None => text.push_str(original),
+            }
+            text.push(if matches!(original, ";" | "{" | "}") { '\n' } else { ' ' });
+        }
+        text
+    }
+}

@@ -1,0 +1,21 @@
+//! Reads GLSL for hints, lints and instrumentation. Only ANGLE decides whether it is valid.
+//!
+//! Macros are expanded here, not in `glsl-lang`, so that growth has a budget and every token
+//! keeps the place where it was written.
+
+mod builtins;
+mod condition;
+mod edit;
+mod expression;
+mod lex;
+mod lower;
+mod preprocess;
+mod tree;
+mod types;
+
+pub use builtins::{BUILTIN_FUNCTIONS, is_keyword, is_newer_word};
+pub use edit::Edits;
+pub use lex::{Lexer, TokenKind, is_identifier, replace_words};
+pub use preprocess::{Expanded, Overrun};
+pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree};
+pub use types::{Scalar, Type};

@@ -1,0 +1,408 @@
+//! Expands macros and conditionals into a list of tokens that remember where they came from.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::builtins::is_type_word;
+use super::condition;
+use super::lex::{Lexer, TokenKind};
+use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
+use crate::target::Target;
+
+/// The tokens that a compiler's parser would see.
+#[derive(Debug, Default)]
+pub struct Expanded {
+    /// The tokens, each followed by one space.
+    text: String,
+    tokens: Vec<Placed>,
+    /// The `#version`, `#extension` and `#pragma` lines.
+    header: String,
+    /// `#line` was used, so a compiler's line numbers are not the text's.
+    pub renumbers_lines: bool,
+}
+
+#[derive(Debug)]
+struct Placed {
+    kind: TokenKind,
+    text: Range<usize>,
+    written: Range<usize>,
+    /// The outermost macro call that produced it.
+    call: Option<Range<usize>>,
+}
+
+/// A limit that the code went past, and where.
+#[derive(Debug, PartialEq)]
+pub enum Overrun {
+    Growth(Range<usize>),
+    Nesting(Range<usize>),
+}
+
+impl Expanded {
+    pub fn new(text: &str, target: Target) -> Result<Self, Overrun> {
+        let mut preprocessor = Preprocessor::new(text, target);
+        let tokens: Vec<_> = Lexer::without_comments(text).collect();
+        for line in tokens.chunk_by(|_, next| !next.opens_line) {
+            let line: Vec<_> = line.iter().map(|token| Token::new(token.kind, token.text, token.range())).collect();
+            preprocessor.line(line)?;
+        }
+        preprocessor.flush()?;
+        Ok(preprocessor.output)
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// The token at `index`, or "" past either end.
+    pub fn text(&self, index: usize) -> &str {
+        self.tokens.get(index).map_or("", |token| &self.text[token.text.clone()])
+    }
+
+    pub fn kind(&self, index: usize) -> Option<TokenKind> {
+        self.tokens.get(index).map(|token| token.kind)
+    }
+
+    /// The tokens in `range` with spaces between them.
+    pub fn joined(&self, range: Range<usize>) -> &str {
+        match &self.tokens[range] {
+            [] => "",
+            tokens => &self.text[tokens[0].text.start..tokens[tokens.len() - 1].text.end],
+        }
+    }
+
+    pub fn header(&self) -> &str {
+        &self.header
+    }
+
+    /// Where the token's own characters are, which may be in a macro's definition.
+    pub fn written(&self, index: usize) -> Range<usize> {
+        self.tokens[index].written.clone()
+    }
+
+    /// Where the token is used: the macro call, if it comes from the body of a macro.
+    pub fn used(&self, index: usize) -> Range<usize> {
+        let Placed { written, call, .. } = &self.tokens[index];
+        call.clone().filter(|call| !call.contains(&written.start)).unwrap_or_else(|| written.clone())
+    }
+
+    /// The bytes of the original text that a run of tokens covers.
+    pub fn extent(&self, tokens: Range<usize>) -> Range<usize> {
+        tokens.map(|index| self.used(index)).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    /// Whether the word at `index` is being declared with a built-in type.
+    pub fn declares(&self, index: usize, target: Target) -> bool {
+        let mut depth = 0;
+        let mut same_level = (0..index).rev().take_while(|&at| {
+            depth += bracket_step(self.text(at));
+            depth <= 0 && !matches!(self.text(at), ";" | "}")
+        });
+        let is_type =
+            |at: usize| is_type_word(self.text(at), target) && self.kind(at.wrapping_add(1)) == Some(TokenKind::Word);
+        is_type(index.wrapping_sub(1)) || (self.text(index.wrapping_sub(1)) == "," && same_level.any(is_type))
+    }
+}
+
+fn bracket_step(token: &str) -> isize {
+    match token {
+        "(" | "[" | "{" => 1,
+        ")" | "]" | "}" => -1,
+        _ => 0,
+    }
+}
+
+#[derive(Clone)]
+struct Token<'a> {
+    kind: TokenKind,
+    text: &'a str,
+    written: Range<usize>,
+    call: Option<Range<usize>>,
+    /// It named a macro inside that macro's own expansion, so it never expands.
+    is_final: bool,
+}
+
+impl<'a> Token<'a> {
+    fn new(kind: TokenKind, text: &'a str, written: Range<usize>) -> Self {
+        Self { kind, text, written, call: None, is_final: false }
+    }
+}
+
+struct Macro<'a> {
+    parameters: Option<Vec<&'a str>>,
+    body: Vec<Token<'a>>,
+}
+
+enum Pending<'a> {
+    Token(Token<'a>),
+    EndOfMacro,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Branch {
+    Active,
+    Awaiting,
+    Finished,
+}
+
+struct Preprocessor<'a> {
+    source: &'a str,
+    version: &'static str,
+    macros: HashMap<&'a str, Rc<Macro<'a>>>,
+    branches: Vec<Branch>,
+    unexpanded: Vec<Token<'a>>,
+    expanding: Vec<&'a str>,
+    budget: usize,
+    open_brackets: usize,
+    output: Expanded,
+}
+
+impl<'a> Preprocessor<'a> {
+    fn new(source: &'a str, target: Target) -> Self {
+        Self {
+            source,
+            version: if target == Target::Webgl1 { "100" } else { "300" },
+            macros: HashMap::new(),
+            branches: Vec::new(),
+            unexpanded: Vec::new(),
+            expanding: Vec::new(),
+            budget: MAX_EXPANDED_TOKENS,
+            open_brackets: 0,
+            output: Expanded::default(),
+        }
+    }
+
+    fn line(&mut self, line: Vec<Token<'a>>) -> Result<(), Overrun> {
+        let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
+        match line.as_slice() {
+            [hash, name, rest @ ..] if hash.text == "#" => match name.text {
+                "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.conditional(name, rest, is_active)?,
+                _ if !is_active => {}
+                "define" | "undef" => {
+                    self.flush()?;
+                    self.define(name.text, rest);
+                }
+                "version" | "extension" | "pragma" => {
+                    let words: Vec<_> = line[1..].iter().map(|token| token.text).collect();
+                    self.output.header += &format!("#{}\n", words.join(" "));
+                }
+                "line" => {
+                    self.expand(rest.to_vec(), 0)?;
+                    self.output.renumbers_lines = true;
+                }
+                _ => {}
+            },
+            [hash] if hash.text == "#" => {}
+            _ if is_active => self.unexpanded.extend(line),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn conditional(&mut self, directive: &Token<'a>, rest: &[Token<'a>], is_active: bool) -> Result<(), Overrun> {
+        let is_open = match directive.text {
+            "if" | "ifdef" | "ifndef" => is_active,
+            _ => self.branches.pop() == Some(Branch::Awaiting),
+        };
+        let is_defined = rest.first().is_some_and(|name| self.is_defined(name.text));
+        let holds = match directive.text {
+            "endif" => return Ok(()),
+            _ if !is_open => false,
+            "ifdef" => is_defined,
+            "ifndef" => !is_defined,
+            "else" => true,
+            _ => self.holds(rest)?,
+        };
+        self.branches.push(match (is_open, holds) {
+            (false, _) => Branch::Finished,
+            (true, true) => Branch::Active,
+            (true, false) => Branch::Awaiting,
+        });
+        if self.branches.len() > MAX_NESTING { Err(Overrun::Nesting(directive.written.clone())) } else { Ok(()) }
+    }
+
+    fn holds(&mut self, mut rest: &[Token<'a>]) -> Result<bool, Overrun> {
+        let mut tokens = Vec::new();
+        while let [first, after @ ..] = rest {
+            let (name, after) = match after {
+                [open, name, _, after @ ..] if first.text == "defined" && open.text == "(" => (Some(name), after),
+                [name, after @ ..] if first.text == "defined" => (Some(name), after),
+                _ => (None, after),
+            };
+            let text = name.map_or(first.text, |name| if self.is_defined(name.text) { "1" } else { "0" });
+            tokens.push(Token { text, ..first.clone() });
+            rest = after;
+        }
+        let tokens = self.expand(tokens, 0)?;
+        Ok(condition::evaluate(tokens.iter().map(|token| token.text)).is_some_and(|value| value != 0))
+    }
+
+    fn predefined(&self, name: &str) -> Option<&'static str> {
+        match name {
+            "GL_ES" | "GL_FRAGMENT_PRECISION_HIGH" => Some("1"),
+            "__VERSION__" => Some(self.version),
+            "__FILE__" => Some("0"),
+            _ => None,
+        }
+    }
+
+    fn is_defined(&self, name: &str) -> bool {
+        self.macros.contains_key(name) || self.predefined(name).is_some()
+    }
+
+    fn define(&mut self, directive: &str, line: &[Token<'a>]) {
+        let [name, rest @ ..] = line else { return };
+        if directive == "undef" {
+            self.macros.remove(name.text);
+            return;
+        }
+        let has_parameters = self.source[name.written.end..].starts_with('(');
+        let close = rest.iter().position(|token| token.text == ")").filter(|_| has_parameters);
+        let parameters = close.map(|close| rest[..close].iter().skip(1).step_by(2).map(|token| token.text).collect());
+        let body = rest[close.map_or(0, |close| close + 1)..].to_vec();
+        self.macros.insert(name.text, Rc::new(Macro { parameters, body }));
+    }
+
+    fn flush(&mut self) -> Result<(), Overrun> {
+        let unexpanded = std::mem::take(&mut self.unexpanded);
+        for Token { kind, text, written, call, .. } in self.expand(unexpanded, 0)? {
+            self.open_brackets = self.open_brackets.saturating_add_signed(bracket_step(text));
+            if self.open_brackets > MAX_NESTING {
+                return Err(Overrun::Nesting(call.unwrap_or(written)));
+            }
+            let start = self.output.text.len();
+            self.output.text.extend([text, " "]);
+            self.output.tokens.push(Placed { kind, text: start..start + text.len(), written, call });
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, tokens: Vec<Token<'a>>, depth: usize) -> Result<Vec<Token<'a>>, Overrun> {
+        let mut output = Vec::with_capacity(tokens.len());
+        let mut stack: Vec<_> = tokens.into_iter().rev().map(Pending::Token).collect();
+        while let Some(mut token) = self.next(&mut stack) {
+            let Some(found) = self.macros.get(token.text).cloned() else {
+                let value = self.predefined(token.text);
+                output.push(value.map_or(token.clone(), |text| Token { kind: TokenKind::Number, text, ..token }));
+                continue;
+            };
+            token.is_final |= self.expanding.contains(&token.text);
+            if token.is_final || (found.parameters.is_some() && !starts_with_parenthesis(&stack)) {
+                output.push(token);
+                continue;
+            }
+            let (arguments, end) =
+                if found.parameters.is_some() { self.arguments(&mut stack) } else { (Vec::new(), 0) };
+            let call = token.call.unwrap_or(token.written.start..end.max(token.written.end));
+            if depth + self.expanding.len() >= MAX_NESTING {
+                return Err(Overrun::Nesting(call));
+            }
+            let replacement = self.substitute(&found, arguments, &call, depth)?;
+            self.expanding.push(token.text);
+            stack.push(Pending::EndOfMacro);
+            stack.extend(replacement.into_iter().rev().map(Pending::Token));
+        }
+        Ok(output)
+    }
+
+    fn next(&mut self, stack: &mut Vec<Pending<'a>>) -> Option<Token<'a>> {
+        loop {
+            match stack.pop()? {
+                Pending::Token(token) => return Some(token),
+                Pending::EndOfMacro => self.expanding.pop(),
+            };
+        }
+    }
+
+    /// The arguments of a call, and the offset at which it ends.
+    fn arguments(&mut self, stack: &mut Vec<Pending<'a>>) -> (Vec<Vec<Token<'a>>>, usize) {
+        let (mut arguments, mut depth, mut end) = (Vec::<Vec<_>>::new(), 0, 0);
+        while let Some(token) = self.next(stack) {
+            end = token.written.end;
+            depth += isize::from(token.text == "(") - isize::from(token.text == ")");
+            match (token.text, depth, arguments.last_mut()) {
+                (_, 0, _) => break,
+                (_, _, None) | (",", 1, _) => arguments.push(Vec::new()),
+                (_, _, Some(argument)) => argument.push(token),
+            }
+        }
+        (arguments, end)
+    }
+
+    fn substitute(
+        &mut self,
+        found: &Macro<'a>,
+        arguments: Vec<Vec<Token<'a>>>,
+        call: &Range<usize>,
+        depth: usize,
+    ) -> Result<Vec<Token<'a>>, Overrun> {
+        let mut expanded = Vec::new();
+        for argument in arguments {
+            self.spend(argument.len(), call)?;
+            expanded.push(self.expand(argument, depth + 1)?);
+        }
+        let mut replacement = Vec::new();
+        for token in &found.body {
+            let parameter = found.parameters.iter().flatten().position(|&parameter| parameter == token.text);
+            let tokens = parameter.and_then(|at| expanded.get(at)).map_or(std::slice::from_ref(token), Vec::as_slice);
+            self.spend(tokens.len(), call)?;
+            replacement.extend(tokens.iter().map(|token| {
+                // A macro called within an argument keeps its own, narrower, place.
+                let inner = token.call.clone().filter(|inner| call.contains(&inner.start));
+                Token { call: inner.or_else(|| Some(call.clone())), ..token.clone() }
+            }));
+        }
+        Ok(replacement)
+    }
+
+    fn spend(&mut self, tokens: usize, call: &Range<usize>) -> Result<(), Overrun> {
+        self.budget = self.budget.checked_sub(tokens.max(1)).ok_or_else(|| Overrun::Growth(call.clone()))?;
+        Ok(())
+    }
+}
+
+fn starts_with_parenthesis(stack: &[Pending<'_>]) -> bool {
+    let next = stack.iter().rev().find_map(|pending| match pending {
+        Pending::Token(token) => Some(token.text),
+        Pending::EndOfMacro => None,
+    });
+    next == Some("(")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expand(text: &str) -> String {
+        let expanded = Expanded::new(text, Target::Webgl2).unwrap();
+        expanded.joined(0..expanded.len()).to_owned()
+    }
+
+    #[test]
+    fn macros_expand_as_in_c() {
+        assert_eq!(expand("#define F(a, b) b + a\n#define G F\nG((1, 2), F(3, 4))"), "4 + 3 + ( 1 , 2 )");
+        assert_eq!(expand("#define A B\n#define B A\n#define F (x)\nA F"), "A ( x )");
+        assert_eq!(expand("#define F(x) x\nF + F()\n#undef F\nF(1)"), "F + F ( 1 )");
+    }
+
+    #[test]
+    fn conditionals_choose_one_branch() {
+        let text = "#define N 3\n#if N * 2 < 6\na\n#if 1\nb\n#else\nc\n#endif\n\
+                    #elif defined(GL_ES) && !defined M && __VERSION__ == 300\nd\n#else\ne\n#endif";
+        assert_eq!(expand(text), "d");
+    }
+
+    #[test]
+    fn tokens_are_used_where_an_argument_or_its_call_stands() {
+        let text = "#define TWICE(a) a * 2\nTWICE(v)";
+        let expanded = Expanded::new(text, Target::Webgl2).unwrap();
+        assert_eq!([0, 2].map(|index| &text[expanded.used(index)]), ["v", "TWICE(v)"]);
+        assert_eq!(&text[expanded.written(2)], "2");
+    }
+
+    #[test]
+    fn growth_through_arguments_is_refused() {
+        let text = format!("#define D(x) x x\n{}1{}", "D(".repeat(40), ")".repeat(40));
+        assert!(matches!(Expanded::new(&text, Target::Webgl2), Err(Overrun::Growth(_))));
+    }
+}

@@ -1,0 +1,147 @@
+//! What a program is built for: a WebGL version, an engine and a kind of device.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// A WebGL version, which decides the GLSL dialect and its rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Target {
+    /// GLSL ES 3.00.
+    #[default]
+    Webgl2,
+    /// GLSL ES 1.00, with the restrictions of its appendix A.
+    Webgl1,
+}
+
+impl Target {
+    pub(crate) const ALL: [Self; 2] = [Self::Webgl2, Self::Webgl1];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Webgl2 => "webgl2",
+            Self::Webgl1 => "webgl1",
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// The kind of shader that runs a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Engine {
+    /// A fragment shader over textures, as in a browser.
+    #[default]
+    Fragment,
+    /// An OpenGL ES 3.1 compute shader over storage buffers.
+    Compute,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Fragment => "fragment",
+            Self::Compute => "compute",
+        })
+    }
+}
+
+/// The limits of a kind of device. They hold whatever the local driver allows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub(crate) name: String,
+    /// In texels, along either side.
+    pub(crate) max_texture_size: usize,
+    pub(crate) squaring: Squaring,
+    pub(crate) half_float: bool,
+    pub(crate) webgl1: ShaderLimits,
+    pub(crate) webgl2: ShaderLimits,
+}
+
+/// Which textures become near-square although they would fit as they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Squaring {
+    None,
+    /// One texel thin and longer than half the maximum, which Mali GPUs sample wrongly.
+    Narrow,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShaderLimits {
+    pub samplers: usize,
+    pub uniform_vectors: usize,
+    /// The largest `int` that is exact.
+    pub max_int: usize,
+}
+
+impl Profile {
+    pub(crate) const NAMES: [&str; 4] = ["desktop", "mobile", "half-float", "minimum"];
+
+    /// The built-in profile `desktop`, `mobile`, `half-float` or `minimum`.
+    pub fn named(name: &str) -> Option<Self> {
+        let phone = ShaderLimits { uniform_vectors: 224, ..Self::default().webgl2 };
+        let mobile =
+            Self { name: name.into(), max_texture_size: 4096, webgl1: phone, webgl2: phone, ..Self::default() };
+        let least_webgl1 = ShaderLimits { samplers: 8, uniform_vectors: 16, max_int: 1 << 16 };
+        match name {
+            "desktop" => Some(Self::default()),
+            "mobile" => Some(mobile),
+            "half-float" => Some(Self { half_float: true, ..mobile }),
+            "minimum" => Some(Self { max_texture_size: 2048, webgl1: least_webgl1, ..mobile }),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn limits(&self, target: Target) -> ShaderLimits {
+        match target {
+            Target::Webgl1 => self.webgl1,
+            Target::Webgl2 => self.webgl2,
+        }
+    }
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        let limits = ShaderLimits { samplers: 16, uniform_vectors: 1024, max_int: i32::MAX as usize };
+        Self {
+            name: "desktop".into(),
+            max_texture_size: 16384,
+            squaring: Squaring::None,
+            half_float: false,
+            webgl1: limits,
+            webgl2: limits,
+        }
+    }
+}
+
+/// Everything outside a program that decides which shaders it becomes.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The WebGL version.
+    pub target: Target,
+    /// The kind of shader.
+    pub engine: Engine,
+    /// The device's limits.
+    pub profile: Profile,
+}
+
+impl Settings {
+    pub(crate) fn limits(&self) -> ShaderLimits {
+        self.profile.limits(self.target)
+    }
+
+    /// Buffers always hold 32-bit floats.
+    pub(crate) fn stores_halves(&self) -> bool {
+        self.profile.half_float && self.engine == Engine::Fragment
+    }
+}

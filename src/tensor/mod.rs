@@ -1,0 +1,176 @@
+//! Logical tensors: shapes, element types and values, with no thought of textures.
+
+mod generate;
+mod number;
+mod shape;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+pub use generate::Generator;
+pub use number::Number;
+pub use shape::{Shape, bracketed};
+
+/// The type of a tensor's elements. Shaders see all of them as floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Dtype {
+    /// IEEE 754 single precision.
+    #[default]
+    Float32,
+    /// Signed 32-bit integers.
+    Int32,
+    /// Bytes that are normally 0 or 1.
+    Bool,
+}
+
+impl Dtype {
+    pub(crate) const ALL: [Self; 3] = [Self::Float32, Self::Int32, Self::Bool];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Float32 => "float32",
+            Self::Int32 => "int32",
+            Self::Bool => "bool",
+        }
+    }
+
+    /// Whether `value` is of this type, give or take a float's rounding.
+    pub(crate) fn admits(self, value: f64) -> bool {
+        match self {
+            Self::Float32 => true,
+            Self::Int32 => f64::from(value as i32) == value,
+            Self::Bool => value == 0.0 || value == 1.0,
+        }
+    }
+}
+
+impl fmt::Display for Dtype {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// A shape and its values, in row-major order.
+///
+/// It serialises as `{"shape", "dtype", "data"}`, with non-finite numbers as strings.
+#[derive(Clone, Debug)]
+pub struct Tensor {
+    shape: Shape,
+    data: Data,
+}
+
+#[derive(Clone, Debug)]
+enum Data {
+    Float32(Vec<f32>),
+    Int32(Vec<i32>),
+    Bool(Vec<u8>),
+}
+
+impl Tensor {
+    /// `values` must hold one value that `dtype` admits for each element.
+    pub(crate) fn new(shape: Shape, dtype: Dtype, values: impl Iterator<Item = f64>) -> Self {
+        let data = match dtype {
+            Dtype::Float32 => Data::Float32(values.map(|value| value as f32).collect()),
+            Dtype::Int32 => Data::Int32(values.map(|value| value as i32).collect()),
+            Dtype::Bool => Data::Bool(values.map(|value| value as u8).collect()),
+        };
+        Self { shape, data }
+    }
+
+    /// Reads a shader's floats as TensorFlow.js does: `Math.round`, then into a typed array.
+    pub(crate) fn from_floats(shape: Shape, dtype: Dtype, floats: Vec<f32>) -> Self {
+        let wrapped = |value: f32| (f64::from(value) + 0.5).floor().rem_euclid(4_294_967_296.0) as u32;
+        let data = match dtype {
+            Dtype::Float32 => Data::Float32(floats),
+            Dtype::Int32 => Data::Int32(floats.into_iter().map(|value| wrapped(value) as i32).collect()),
+            Dtype::Bool => Data::Bool(floats.into_iter().map(|value| wrapped(value) as u8).collect()),
+        };
+        Self { shape, data }
+    }
+
+    /// The size of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub(crate) fn dims(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> Dtype {
+        match self.data {
+            Data::Float32(_) => Dtype::Float32,
+            Data::Int32(_) => Dtype::Int32,
+            Data::Bool(_) => Dtype::Bool,
+        }
+    }
+
+    /// Every value in row-major order. An `f64` holds each element type exactly.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = f64> + Clone + '_ {
+        (0..self.shape.elements()).map(|index| self.value(index))
+    }
+
+    pub(crate) fn value(&self, index: usize) -> f64 {
+        match &self.data {
+            Data::Float32(values) => values[index].into(),
+            Data::Int32(values) => values[index].into(),
+            Data::Bool(values) => values[index].into(),
+        }
+    }
+
+    pub(crate) fn number(&self, index: usize) -> Number {
+        Number::new(self.value(index), self.dtype())
+    }
+
+    /// The values as a shader gets them.
+    pub(crate) fn floats(&self) -> Cow<'_, [f32]> {
+        match &self.data {
+            Data::Float32(values) => Cow::Borrowed(values),
+            _ => self.values().map(|value| value as f32).collect(),
+        }
+    }
+
+    /// The least and the greatest finite value.
+    pub(crate) fn finite_range(&self) -> Option<(f64, f64)> {
+        let finite = self.values().filter(|value| value.is_finite());
+        finite.map(|value| (value, value)).reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+    }
+}
+
+impl Serialize for Tensor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct Numbers<'a>(&'a Tensor);
+
+        impl Serialize for Numbers<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq((0..self.0.shape.elements()).map(|index| self.0.number(index)))
+            }
+        }
+
+        let mut map = serializer.serialize_map(Some(3))?;
+        map.serialize_entry("shape", &self.shape)?;
+        map.serialize_entry("dtype", &self.dtype())?;
+        map.serialize_entry("data", &Numbers(self))?;
+        map.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integer_results_round_and_wrap_as_javascript_does() {
+        let floats = vec![0.5, -0.5, -1.5, 0.49999997, 2147483648.0, 257.0, f32::NAN, f32::INFINITY];
+        let read = |dtype| {
+            Tensor::from_floats(Shape::new(vec![8]).unwrap(), dtype, floats.clone()).values().collect::<Vec<_>>()
+        };
+        assert_eq!(read(Dtype::Int32), [1.0, 0.0, -1.0, 0.0, -2147483648.0, 257.0, 0.0, 0.0]);
+        assert_eq!(read(Dtype::Bool), [1.0, 0.0, 255.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+    }
+}

@@ -1,0 +1,116 @@
+//! A shader together with its tokens and its tree.
+
+use std::ops::Range;
+
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::glsl::Shader;
+use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
+use crate::source::Span;
+use crate::syntax::{Expanded, Expr, Function, Global, Overrun, Stmt, StmtKind, Tree};
+use crate::target::Target;
+
+#[derive(Debug)]
+pub struct Analysis {
+    pub shader: Shader,
+    /// The GLSL version that the user's code is written in.
+    pub language: Target,
+    pub code: Expanded,
+    /// `None` if the code does not parse.
+    pub tree: Option<Tree>,
+}
+
+impl Analysis {
+    /// Refuses code that would take ANGLE too long or too much memory.
+    pub fn new(shader: Shader, language: Target) -> Result<Self> {
+        let code = Expanded::new(shader.text(), language).map_err(|overrun| {
+            let (message, place) = match overrun {
+                Overrun::Growth(at) => {
+                    (format!("macros expand to more than the limit of {MAX_EXPANDED_TOKENS} tokens"), at)
+                }
+                Overrun::Nesting(at) => {
+                    (format!("brackets, macros or `#if`s nest more than the limit of {MAX_NESTING} deep"), at)
+                }
+            };
+            Diagnostic::error(Code::LimitExceeded, message).at(shader.origin(place))
+        })?;
+        let tree = Tree::parse(&code, language);
+        Ok(Self { shader, language, code, tree })
+    }
+
+    /// Where the user wrote these tokens. `None` if glc wrote them.
+    pub fn span(&self, tokens: Range<usize>) -> Option<Span> {
+        self.shader.origin(self.code.extent(tokens))
+    }
+
+    pub fn token_span(&self, token: usize) -> Option<Span> {
+        self.span(token..token + 1)
+    }
+
+    /// An expression as the user wrote it, on one line.
+    pub fn quote(&self, tokens: Range<usize>) -> String {
+        let written = self.span(tokens).map(|span| span.text().split_whitespace().collect::<Vec<_>>().join(" "));
+        crate::diagnostic::wording::excerpt(&written.unwrap_or_default())
+    }
+
+    pub fn is_users(&self, token: usize) -> bool {
+        token < self.code.len() && self.shader.code_range.contains(&self.code.used(token).start)
+    }
+
+    pub fn user_tokens(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.code.len()).filter(|&token| self.is_users(token))
+    }
+
+    pub fn user_functions(&self) -> impl Iterator<Item = &Function> {
+        self.tree.iter().flat_map(|tree| &tree.functions).filter(|function| self.is_users(function.name_token))
+    }
+
+    pub fn user_globals(&self) -> impl Iterator<Item = &Global> {
+        self.tree.iter().flat_map(|tree| &tree.globals).filter(|global| self.is_users(global.declaration.tokens.start))
+    }
+
+    /// Every expression of the user's, outer ones first.
+    pub fn user_expressions(&self) -> Vec<&Expr> {
+        let mut all = self.tree.as_ref().map(Tree::expressions).unwrap_or_default();
+        all.retain(|expr| self.is_users(expr.tokens.start));
+        all
+    }
+
+    /// As [`user_expressions`](Self::user_expressions), less the branches that a constant rules out.
+    /// Templates leave many of those, and what stands in them does no harm.
+    pub fn live_expressions(&self) -> Vec<&Expr> {
+        fn visit<'a>(statement: &'a Stmt, all: &mut Vec<&'a Expr>) {
+            statement.expressions.iter().for_each(|root| root.walk(&mut |expr| all.push(expr)));
+            let decided =
+                statement.expressions.first().and_then(|test| test.value).filter(|_| statement.kind == StmtKind::If);
+            let is_live = |branch: usize| decided.is_none_or(|test| branch == usize::from(test == 0.0));
+            statement
+                .children
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| is_live(*at))
+                .for_each(|(_, child)| visit(child, all));
+        }
+        let mut all = Vec::new();
+        self.user_globals().for_each(|global| global.declaration.walk(&mut |expr| all.push(expr)));
+        self.user_functions().flat_map(|function| &function.body).for_each(|body| visit(body, &mut all));
+        all
+    }
+
+    /// Whether anything that `main` leads to reads the uniform or sampler `name`.
+    pub fn reader(&self) -> impl Fn(&str) -> bool {
+        let reachable = self.tree.as_ref().map(Tree::reachable_expressions);
+        move |name| match &reachable {
+            Some(expressions) => expressions.iter().any(|expr| expr.is_uniform(name)),
+            None => (0..self.code.len()).filter(|&token| self.code.text(token) == name).count() > 1,
+        }
+    }
+
+    /// Whether a function has a struct of its own, which code outside it cannot name.
+    pub fn declares_struct(&self, function: &Function) -> bool {
+        function.tokens.clone().any(|token| self.code.text(token) == "struct")
+    }
+
+    pub fn has_token(&self, words: &[&str]) -> bool {
+        (0..self.code.len()).any(|token| words.contains(&self.code.text(token)))
+    }
+}

@@ -1,0 +1,109 @@
+//! ANGLE, the shader compiler of Chromium, Firefox and Safari.
+
+use std::sync::LazyLock;
+
+use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
+
+use crate::target::{ShaderLimits, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Vertex,
+    Fragment,
+    Compute,
+}
+
+/// The context that a shader is compiled in.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub stage: Stage,
+    pub target: Target,
+    pub limits: ShaderLimits,
+    /// Whether the page has turned on WebGL's shader extensions, which TensorFlow.js never does.
+    pub has_extensions: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    /// Judge it as a browser does.
+    Verdict,
+    /// Rewrite it as a browser does for its driver. Instrumented code is no longer held to WebGL's restrictions.
+    Translate,
+    /// As `Translate`, with `&&` and `||` turned into conditionals.
+    Unfold,
+}
+
+pub struct Outcome {
+    pub is_valid: bool,
+    pub log: String,
+    /// Each name in it has gained [`PREFIX`].
+    pub translation: String,
+}
+
+pub const PREFIX: &str = "_u";
+
+pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
+    static IS_READY: LazyLock<bool> = LazyLock::new(|| mozangle::shaders::initialize().is_ok());
+    let spec = match (rules.stage, rules.target, job) {
+        (Stage::Compute, ..) => ShaderSpec::WebGL3,
+        (_, Target::Webgl1, Job::Verdict) => ShaderSpec::WebGL,
+        (_, Target::Webgl2, Job::Verdict) => ShaderSpec::WebGL2,
+        _ => ShaderSpec::Gles3,
+    };
+    let stage = match rules.stage {
+        Stage::Vertex => glow::VERTEX_SHADER,
+        Stage::Fragment => glow::FRAGMENT_SHADER,
+        Stage::Compute => glow::COMPUTE_SHADER,
+    };
+    let Some(validator) =
+        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules))).flatten()
+    else {
+        return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
+    };
+    // A C string cannot hold NUL. Its stand-in is as invalid in code and as harmless in a comment.
+    let is_valid = validator.compile(&[&text.replace('\0', "\u{1}")], options(job)).is_ok();
+    let translation = if is_valid && job != Job::Verdict { validator.object_code() } else { String::new() };
+    Outcome { is_valid, log: validator.info_log(), translation }
+}
+
+fn options(job: Job) -> CompileOptions {
+    let (judges, translates) = (u64::from(job == Job::Verdict), u64::from(job != Job::Verdict));
+    let mut options = CompileOptions::mozangle();
+    options.set_enforcePackingRestrictions(judges);
+    options.set_limitExpressionComplexity(judges);
+    options.set_limitCallStackDepth(judges);
+    options.set_objectCode(translates);
+    options.set_initializeUninitializedLocals(translates);
+    options.set_initOutputVariables(translates);
+    options.set_clampIndirectArrayBounds(translates);
+    options.set_unfoldShortCircuit((job == Job::Unfold).into());
+    options.set_emulateAbsIntFunction(0);
+    options.set_emulateIsnanFloatFunction(0);
+    options.set_emulateAtan2FloatFunction(0);
+    options
+}
+
+fn resources(rules: &Rules) -> BuiltInResources {
+    let (samplers, vectors) = (rules.limits.samplers as i32, rules.limits.uniform_vectors as i32);
+    let extension = i32::from(rules.has_extensions && rules.target == Target::Webgl1);
+    BuiltInResources {
+        FragmentPrecisionHigh: 1,
+        MaxTextureImageUnits: samplers,
+        MaxVertexTextureImageUnits: samplers,
+        MaxCombinedTextureImageUnits: 2 * samplers,
+        MaxFragmentUniformVectors: vectors,
+        // WebGL promises vertex shaders at least 128.
+        MaxVertexUniformVectors: vectors.max(128),
+        MaxComputeUniformComponents: 4 * vectors,
+        MaxShaderStorageBufferBindings: 1 + crate::limits::MAX_NAMES as i32,
+        MaxVertexAttribs: 16,
+        MaxVaryingVectors: 15,
+        MaxDrawBuffers: if rules.has_extensions || rules.target == Target::Webgl2 { 8 } else { 1 },
+        OES_standard_derivatives: extension,
+        EXT_frag_depth: extension,
+        EXT_shader_texture_lod: extension,
+        EXT_draw_buffers: extension,
+        EXT_shader_non_constant_global_initializers: (rules.stage == Stage::Compute).into(),
+        ..BuiltInResources::default()
+    }
+}

@@ -1,0 +1,39 @@
+//! `missing-return` and `no-output`.
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::syntax::{ExprKind, Storage};
+use crate::validate::Analysis;
+
+pub fn missing_returns(analysis: &Analysis) -> impl Iterator<Item = Diagnostic> {
+    analysis.user_functions().filter(|function| !function.returns.is_void()).filter_map(|function| {
+        let body = function.body.as_ref().filter(|body| body.may_complete())?;
+        let warning =
+            Diagnostic::warning(Code::MissingReturn, format!("`{}` can end without returning a value", function.name))
+                .at(analysis.token_span(function.name_token))
+                .with_related(analysis.token_span(body.tokens.end - 1), "a path reaches this end")
+                .with_help("add a last `return`: glc gives 0 there, but a device may give anything");
+        Some(warning)
+    })
+}
+
+pub fn no_output(analysis: &Analysis, is_kernel: bool) -> Option<Diagnostic> {
+    let is_output = |name: &str, storage: Option<Storage>| match storage {
+        Some(storage) => storage == Storage::Interface,
+        None => matches!(name, "gl_FragColor" | "gl_FragData" | "gl_FragDepth" | "gl_FragDepthEXT" | "gl_Position"),
+    };
+    let tree = analysis.tree.as_ref()?;
+    let names_output = |expr: &crate::syntax::Expr| matches!(&expr.kind, ExprKind::Variable(name, storage) if is_output(name, *storage));
+    let writes = tree.reachable_expressions().into_iter().any(|expr| match &expr.kind {
+        ExprKind::Assign(_) => expr.operands[0].any(&names_output),
+        ExprKind::Call(_, crate::syntax::Callee::Declared(function)) => {
+            tree.functions[*function].outputs.iter().any(|&position| expr.operands[position].any(&names_output))
+        }
+        _ => false,
+    });
+    let main = analysis.user_functions().find(|function| function.name == "main" && function.body.is_some())?;
+    let warning =
+        Diagnostic::warning(Code::NoOutput, "`main` never writes an output").at(analysis.token_span(main.name_token));
+    (!writes).then(|| {
+        warning.with_helps(is_kernel.then(|| "call `setOutput(...)`; without it, every element is 0".to_owned()))
+    })
+}

@@ -1,0 +1,50 @@
+//! Warnings about code that compiles but is probably wrong. `docs/diagnostics.md` gives the reasons.
+
+mod arithmetic;
+mod flow;
+mod interface;
+mod tfjs;
+
+use super::analysis::Analysis;
+use crate::diagnostic::Diagnostic;
+use crate::glsl::Assembly;
+use crate::syntax::{Lexer, TokenKind};
+
+pub fn run(analysis: &Analysis, assembly: Option<&Assembly>) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for expr in analysis.live_expressions() {
+        found.extend(arithmetic::zero_divisor(analysis, expr));
+        found.extend(arithmetic::self_comparison(analysis, expr));
+    }
+    found.extend(flow::missing_returns(analysis));
+    found.extend(flow::no_output(analysis, assembly.is_some()));
+    found.extend(interface::unused_uniforms(analysis));
+    if let Some(assembly) = assembly {
+        found.extend(interface::unmatched_varyings(analysis));
+        found.extend(tfjs::small_input_samplers(analysis, assembly));
+        found.extend(tfjs::infinity(analysis));
+        found.extend(tfjs::variable_names(assembly));
+    }
+    found
+}
+
+/// Applies `// glc-allow: CODE, CODE`. It covers its own line and the next, or all the code if it stands before it.
+pub fn drop_allowed(analysis: &Analysis, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let code = &analysis.shader.code;
+    if diagnostics.is_empty() {
+        return diagnostics;
+    }
+    let first_token = Lexer::without_comments(code.text()).next().map_or(0, |token| token.start);
+    for comment in Lexer::new(code.text()).filter(|token| token.kind == TokenKind::Comment) {
+        let Some((_, list)) = comment.text.split_once("glc-allow") else { continue };
+        let allowed: Vec<_> = list.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').collect();
+        let span = code.span(comment.range());
+        let lines = span.start().line..=span.end().line + usize::from(comment.opens_line);
+        diagnostics.retain(|diagnostic| {
+            let span = diagnostic.span.as_ref().filter(|span| std::sync::Arc::ptr_eq(span.source(), code));
+            let is_covered = comment.start < first_token || span.is_some_and(|span| lines.contains(&span.start().line));
+            diagnostic.is_error() || !is_covered || !allowed.contains(&diagnostic.code())
+        });
+    }
+    diagnostics
+}
