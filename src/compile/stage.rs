@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{compute, uniforms};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::glsl::{Assembly, Dialect, Mentions, Overload, Shader, Uniform, Variant};
+use crate::glsl::{Assembly, Dialect, Mentions, Overload, Place, Shader, Uniform, Variant};
 use crate::layout::Layout;
 use crate::plan::Step;
 use crate::program::{Origin, Pass};
@@ -115,6 +115,11 @@ impl Stage {
         }
     }
 
+    /// Where a compute shader finds the variable at `position`.
+    pub fn place(&self, position: usize) -> Place {
+        Place::of(&self.step.assembly.inputs, position)
+    }
+
     /// An empty output needs no draw.
     pub fn is_drawn(&self) -> bool {
         self.output().shape.elements() > 0
@@ -141,7 +146,7 @@ fn dead_overloads(analysis: &Analysis) -> HashSet<Overload> {
             ExprKind::Call(_, Callee::Declared(_))
                 if call.operands.iter().all(|operand| operand.ty != Type::Unknown) => {}
             ExprKind::Call(name, _) | ExprKind::Variable(name, None) | ExprKind::Declare(name) => {
-                drop(unclear.insert(name))
+                unclear.extend([name.as_str()])
             }
             _ => {}
         }

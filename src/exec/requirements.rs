@@ -74,6 +74,12 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
         let most_bytes = driver.max_buffer_bytes.min(i32::MAX as usize);
         let too_large = layouts().find(|texture| texture.layout.bytes(settings) > most_bytes);
         let groups = compiled.stages.iter().flat_map(|stage| stage.groups()).max().unwrap_or(0);
+        let buffers = 1 + compiled
+            .stages
+            .iter()
+            .flat_map(|stage| stage.variables_read().map(|position| stage.place(position).binding))
+            .max()
+            .unwrap_or(0);
         let fault = match too_large {
             _ if !driver.compute => lacks("run compute shaders", "OpenGL ES 3.1").with_help("use `--engine fragment`"),
             Some(texture) => exceeds(
@@ -81,8 +87,8 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
                 most_bytes,
             )
             .at(texture.span.clone()),
-            None if most_inputs >= driver.max_buffers => {
-                exceeds(format!("the kernel needs {} buffers", most_inputs + 1), driver.max_buffers)
+            None if buffers > driver.max_buffers => {
+                exceeds(format!("the kernel needs {buffers} buffers"), driver.max_buffers)
             }
             None if groups > driver.max_workgroups => {
                 exceeds(format!("the kernel needs {groups} workgroups in a row"), driver.max_workgroups)

@@ -5,7 +5,7 @@ use super::worker::{Outcome, Worker};
 use crate::compile::{Compiled, Stage};
 use crate::diagnostic::Result;
 use crate::gl::{Draw, Extent, Id, ProgramKind, ProgramSource, Slot, StorageSpec, Timings, UniformValue};
-use crate::glsl::{self, Uniform};
+use crate::glsl::{self, Place, Uniform};
 use crate::layout::{Format, Layout};
 use crate::plan;
 use crate::program::Origin;
@@ -209,10 +209,12 @@ fn draw_of(stage: &Stage, program: Id, output: Id) -> Draw {
         |name: &str| replace_words(name, |word| Some(format!("{PREFIX}{}", glsl::name_in(stage.dialect, word))));
     let input = |position: usize| {
         let name = &stage.step.assembly.kernel.variables[position].name;
-        let slot = if stage.dialect.is_compute() {
-            Slot::Binding(glsl::binding(position))
-        } else {
-            Slot::Sampler(at_driver(name))
+        let slot = match stage.place(position) {
+            _ if !stage.dialect.is_compute() => Slot::Sampler(at_driver(name)),
+            Place { binding, start: None } => Slot::Binding(binding),
+            Place { binding, start: Some(texel) } => {
+                Slot::Shared { binding, start: texel * stage.step.assembly.inputs[position].lanes() }
+            }
         };
         (slot, stage.step.reads[position])
     };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::webgpu::Interface;
 use super::{Emit, shader_file};
 use crate::compile::{Compiled, Stage};
-use crate::glsl::{self, ATTRIBUTE, CORNERS, Dialect, Uniform};
+use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
 use crate::layout::Format;
 use crate::plan::Texture;
 use crate::program::{Case, Origin};
@@ -105,17 +105,7 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
             (entry["entryPoint"], entry["workgroupSize"], entry["dispatch"]) =
                 ("main".into(), json!([x, y, 1]), json!([columns, rows, 1]));
         }
-        let is_bound =
-            |&position: &usize| interface.is_none_or(|interface| interface.bindings.contains(&glsl::binding(position)));
-        let input = |position: usize| {
-            let (name, buffer) = (
-                &stage.step.assembly.kernel.variables[position].name,
-                &compiled.textures[stage.step.reads[position]].name,
-            );
-            json!({"binding": glsl::binding(position), "name": **name, "buffer": buffer, "type": "read-only-storage"})
-        };
-        let output = json!({"binding": 0, "buffer": compiled.textures[stage.step.writes].name, "type": "storage"});
-        entry["bindings"] = std::iter::once(output).chain(stage.variables_read().filter(is_bound).map(input)).collect();
+        entry["bindings"] = bindings(compiled, stage, interface).into();
         let block = interface.and_then(|interface| interface.uniforms.as_ref());
         entry["uniformBlock"] = json!(block.map(|block| json!({"binding": block.binding, "bytes": block.bytes})));
         let placed = |(at, each): (usize, &Uniform)| {
@@ -135,6 +125,25 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
         entry
     };
     manifest["compute"] = json!({"buffers": Value::from_iter(tensors(compiled).into_iter().map(buffer)), "steps": steps(compiled, &describe)});
+}
+
+fn bindings(compiled: &Compiled, stage: &Stage, interface: Option<&Interface>) -> Vec<Value> {
+    let is_bound =
+        |&position: &usize| interface.is_none_or(|used| used.bindings.contains(&stage.place(position).binding));
+    let positions: Vec<_> = stage.variables_read().filter(is_bound).collect();
+    let input = |sharing: &[usize]| {
+        let part = |&position: &usize| {
+            let (name, layout) =
+                (&*stage.step.assembly.kernel.variables[position].name, &stage.step.assembly.inputs[position]);
+            let offset = 4 * layout.lanes() * stage.place(position).start.unwrap_or(0);
+            json!({"name": name, "buffer": compiled.textures[stage.step.reads[position]].name, "offset": offset})
+        };
+        json!({"binding": stage.place(sharing[0]).binding, "type": "read-only-storage", "parts": Value::from_iter(sharing.iter().map(part))})
+    };
+    let output = json!({"binding": 0, "type": "storage"});
+    std::iter::once(output)
+        .chain(positions.chunk_by(|&a, &b| stage.place(a).binding == stage.place(b).binding).map(input))
+        .collect()
 }
 
 /// Each drawn stage as `describe` has it, with its output and how it repeats.

@@ -64,7 +64,7 @@ impl<'gl> Device<'gl> {
     }
 
     pub fn copy(&self, from: Id, to: Id) -> Result<()> {
-        find(&self.storages, to)?.copy_from(find(&self.storages, from)?)
+        find(&self.storages, to)?.copy_from(find(&self.storages, from)?, 0)
     }
 
     pub fn build(&mut self, id: Id, source: &ProgramSource, as_written: bool) -> Result<()> {
@@ -83,10 +83,12 @@ impl<'gl> Device<'gl> {
         let (gl, program) = (self.gl, find(&self.programs, draw.program)?);
         let int = |name: &str, value: f64| UniformValue { name: name.to_owned(), ty: Type::INT, values: vec![value] };
         let mut own = vec![int(loop_guard::TRIPS_UNIFORM, loop_guard::TRIPS.into())];
+        let shared = self.gather(draw)?;
         find(&self.storages, draw.output)?.bind_as_target()?;
         for (unit, (slot, id)) in draw.inputs.iter().enumerate() {
             match slot {
                 Slot::Binding(binding) => find(&self.storages, *id)?.bind(*binding),
+                Slot::Shared { binding, .. } => shared.iter().for_each(|shared| shared.bind(*binding)),
                 Slot::Sampler(name) => {
                     find(&self.storages, *id)?.bind(unit);
                     own.push(int(name, unit as f64));
@@ -106,7 +108,8 @@ impl<'gl> Device<'gl> {
         unsafe {
             if program.is_compute {
                 gl.dispatch_compute(draw.groups[0] as u32, draw.groups[1] as u32, 1);
-                gl.memory_barrier(glow::SHADER_STORAGE_BARRIER_BIT);
+                // A later dispatch, copy or mapping must see what this one wrote.
+                gl.memory_barrier(glow::SHADER_STORAGE_BARRIER_BIT | glow::BUFFER_UPDATE_BARRIER_BIT);
             } else {
                 if program.discards {
                     gl.clear_buffer_f32_slice(glow::COLOR, 0, &[0.0; 4]);
@@ -118,6 +121,19 @@ impl<'gl> Device<'gl> {
             }
         }
         gl.check("drawing")
+    }
+
+    /// The buffer that the draw's inputs share, if they do. GL keeps it until the draw is done.
+    fn gather(&self, draw: &Draw) -> Result<Option<Storage<'gl>>> {
+        let mut parts = Vec::new();
+        for (slot, id) in &draw.inputs {
+            if let Slot::Shared { start, .. } = slot {
+                parts.push((*start, find(&self.storages, *id)?));
+            }
+        }
+        let Some(floats) = parts.iter().map(|(start, part)| start + part.floats()).max() else { return Ok(None) };
+        let shared = Storage::new(self.gl, StorageSpec::Buffer { floats })?;
+        parts.into_iter().try_for_each(|(start, part)| shared.copy_from(part, start)).map(|()| Some(shared))
     }
 
     pub fn start_timer(&mut self) -> Result<()> {

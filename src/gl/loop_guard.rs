@@ -5,8 +5,8 @@
 
 use crate::syntax::{Lexer, replace_words};
 
-/// Compute shaders number their own buffers from 0, and llvmpipe lets them have no more than 32.
-pub const BINDING: usize = 40;
+/// Above those of a compute shader's own buffers.
+pub const BINDING: usize = crate::glsl::UNIFORM_BINDING;
 /// A uniform that is set to [`TRIPS`], so that the compiler cannot unroll the loop.
 pub const TRIPS_UNIFORM: &str = "glc_trips";
 pub const TRIPS: i32 = 3;

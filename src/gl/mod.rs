@@ -76,6 +76,11 @@ pub struct Draw {
 pub enum Slot {
     Sampler(String),
     Binding(usize),
+    /// Its floats are copied to this place in a buffer that the draw's inputs share.
+    Shared {
+        binding: usize,
+        start: usize,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

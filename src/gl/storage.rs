@@ -227,16 +227,27 @@ impl<'gl> Storage<'gl> {
         }
     }
 
-    /// The driver's own copy between two buffers, against which kernels' bandwidth is judged.
-    pub fn copy_from(&self, source: &Self) -> Result<()> {
-        if let (Object::Buffer { buffer: to, floats }, Object::Buffer { buffer: from, .. }) =
+    /// The size of a buffer.
+    pub fn floats(&self) -> usize {
+        if let Object::Buffer { floats, .. } = self.object { floats } else { 0 }
+    }
+
+    /// Copies all of another buffer into this one, from the float `start` on.
+    pub fn copy_from(&self, source: &Self, start: usize) -> Result<()> {
+        if let (Object::Buffer { buffer: to, .. }, Object::Buffer { buffer: from, floats }) =
             (&self.object, &source.object)
         {
             // SAFETY: these calls take no pointer, and GL checks the range.
             unsafe {
                 self.gl.bind_buffer(glow::COPY_READ_BUFFER, Some(*from));
                 self.gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(*to));
-                self.gl.copy_buffer_sub_data(glow::COPY_READ_BUFFER, glow::COPY_WRITE_BUFFER, 0, 0, 4 * *floats as i32);
+                self.gl.copy_buffer_sub_data(
+                    glow::COPY_READ_BUFFER,
+                    glow::COPY_WRITE_BUFFER,
+                    0,
+                    4 * start as i32,
+                    4 * *floats as i32,
+                );
             }
         }
         self.gl.check("copying a buffer")

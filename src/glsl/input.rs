@@ -1,8 +1,9 @@
 //! Helpers for one input: its storage, its getters and broadcasting.
 
+use super::Assembly;
 use super::dialect::Dialect;
 use super::helper::Helper;
-use super::index::{Address, Body, coords_type, flatten, split_coords};
+use super::index::{Address, Body, coords_type, flatten, int_uniform, split_coords};
 use super::int::Int::{self, Fixed};
 use crate::diagnostic::wording::join;
 use crate::layout::Layout;
@@ -18,42 +19,70 @@ pub fn kept_axes(layout: &Layout) -> Vec<usize> {
     (0..shape.rank()).filter(|&axis| !(shape[axis] == 1 && is_dropped(axis))).collect()
 }
 
-/// The storage buffer of the variable at `position`; the output's is 0.
-pub fn binding(position: usize) -> usize {
-    position + 1
+/// WebGPU promises eight storage buffers, and the output takes one.
+const MOST_INPUT_BUFFERS: usize = 7;
+/// The output's binding is 0, and the inputs' lie between the two.
+pub const UNIFORM_BINDING: usize = MOST_INPUT_BUFFERS + 1;
+
+/// Where a compute shader finds an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub binding: usize,
+    /// The texel at which it starts, if the inputs are so many that they share one buffer.
+    pub start: Option<usize>,
+}
+
+impl Place {
+    pub fn of(inputs: &[Layout], position: usize) -> Self {
+        if inputs.len() <= MOST_INPUT_BUFFERS {
+            return Self { binding: position + 1, start: None };
+        }
+        Self { binding: 1, start: Some(inputs[..position].iter().map(Layout::texels).sum()) }
+    }
 }
 
 pub struct Input<'a> {
     name: &'a str,
-    position: usize,
+    place: Place,
     address: Address<'a>,
     dialect: Dialect,
     shape_uniforms: bool,
 }
 
 impl<'a> Input<'a> {
-    pub fn new(name: &'a str, position: usize, layout: &'a Layout, dialect: Dialect, shape_uniforms: bool) -> Self {
-        let address =
+    pub fn new(assembly: &'a Assembly, position: usize, dialect: Dialect) -> Self {
+        let (name, layout) = (assembly.kernel.variables[position].name.as_str(), &assembly.inputs[position]);
+        let (place, shape_uniforms) = (Place::of(&assembly.inputs, position), assembly.kernel.shape_uniforms);
+        let mut address =
             if shape_uniforms { Address::uniform(layout, name, &kept_axes(layout)) } else { Address::fixed(layout) };
-        Self { name, position, address, dialect, shape_uniforms }
+        address.uniforms.extend(
+            place.start.map(|start| Helper { signature: None, ..int_uniform(format!("glc_{name}Start"), [start]) }),
+        );
+        Self { name, place, address, dialect, shape_uniforms }
     }
 
     fn value_type(&self) -> &'static str {
         if self.address.layout.packed { "vec4" } else { "float" }
     }
 
-    pub fn storage(&self) -> Helper {
-        let Self { name, address: Address { layout, .. }, .. } = self;
+    /// The declaration of its texture or buffer. A shared buffer is declared by the first input.
+    pub fn storage(&self, is_first: bool) -> Option<Helper> {
+        let Self { name, address: Address { layout, .. }, place, .. } = self;
         let shape =
             if self.shape_uniforms { format!("rank {}", layout.shape.rank()) } else { layout.shape.to_string() };
-        let comment = format!("// {shape}{}", if layout.packed { ", packed" } else { "" });
+        let comment = format!("{shape}{}", if layout.packed { ", packed" } else { "" });
         if !self.dialect.is_compute() {
-            return Helper::declaration(*name, format!("uniform sampler2D {name}; {comment}")).offered();
+            return Some(Helper::declaration(*name, format!("uniform sampler2D {name}; // {comment}")).offered());
         }
-        let block = format!("glc_{name}Buffer {{ {} glc_{name}Data[]; }}", self.value_type());
-        let text =
-            format!("layout(std430, binding = {}) restrict readonly buffer {block}; {comment}", binding(self.position));
-        Helper::declaration(format!("glc_{name}Data"), text)
+        let (array, comment) =
+            (self.array(), if place.start.is_some() { "every input, one after another" } else { &comment });
+        let block = format!("buffer {array}Block {{ {} {array}[]; }}", self.value_type());
+        let text = format!("layout(std430, binding = {}) restrict readonly {block}; // {comment}", place.binding);
+        (place.start.is_none() || is_first).then(|| Helper::declaration(array, text))
+    }
+
+    fn array(&self) -> String {
+        if self.place.start.is_some() { "glc_inputs".to_owned() } else { format!("glc_{}Data", self.name) }
     }
 
     pub fn helpers(&self, output: &Address<'_>) -> Vec<Helper> {
@@ -105,7 +134,11 @@ impl<'a> Input<'a> {
     }
 
     fn load(&self, index: &Int) -> String {
-        format!("glc_{}Data[{index}]", self.name)
+        let start = match self.place.start {
+            Some(_) if self.shape_uniforms => Int::atom(format!("glc_{}Start", self.name)),
+            start => Fixed(start.unwrap_or(0)),
+        };
+        format!("{}[{}]", self.array(), start + index.clone())
     }
 
     fn at_output(&self, output: &Address<'_>) -> Helper {

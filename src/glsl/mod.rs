@@ -14,7 +14,7 @@ use std::collections::HashSet;
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use helper::{Helper, Overload, Uniform};
 pub use index::coords_type;
-pub use input::{binding, kept_axes};
+pub use input::{Place, UNIFORM_BINDING, kept_axes};
 pub use shader::Shader;
 
 use crate::layout::Layout;
@@ -128,11 +128,7 @@ impl Assembly {
     fn catalog(&self, mentions: &Mentions, dialect: Dialect) -> Vec<Helper> {
         let kernel = &self.kernel;
         let output = output::address(&self.output, kernel.shape_uniforms);
-        let inputs: Vec<_> = (kernel.variables.iter().zip(&self.inputs).enumerate())
-            .map(|(position, (variable, layout))| {
-                Input::new(&variable.name, position, layout, dialect, kernel.shape_uniforms)
-            })
-            .collect();
+        let inputs: Vec<_> = (0..self.inputs.len()).map(|position| Input::new(self, position, dialect)).collect();
 
         let mut catalog = prelude::declarations(dialect);
         if mentions.declares_infinity && dialect.target() == Target::Webgl2 {
@@ -142,7 +138,7 @@ impl Assembly {
         catalog.extend(output::position(&output, dialect));
         catalog.extend(prelude::library(dialect, kernel.packed_inputs));
         catalog.extend(output::helpers(&output, dialect));
-        catalog.extend(inputs.iter().map(Input::storage));
+        catalog.extend(inputs.iter().enumerate().filter_map(|(position, input)| input.storage(position == 0)));
         catalog.extend(inputs.iter().flat_map(|input| input.helpers(&output)));
         if let Dialect::Compute(_, dispatch) = dialect {
             catalog.extend(output::compute_entry(&output, dialect, dispatch, mentions.contains("resultUV")));

@@ -40,8 +40,11 @@ pub fn render(diagnostic: &Diagnostic) -> String {
             let first_line = span.slice(0..span.text().lines().next().map_or(0, str::len));
             kind.span(first_line.range()).label(label.map(|label| printable(label).into_owned()))
         });
-        let has_path = !(first.is_in_code() || source.is_generated());
-        let path = has_path.then(|| printable(source.name()).into_owned());
+        let path = match (first.is_in_code(), source.is_generated()) {
+            (true, _) => "userCode".to_owned(),
+            (_, true) => "the export, as JSON".to_owned(),
+            _ => printable(source.name()).into_owned(),
+        };
         elements.push(Snippet::source(source.text()).path(path).annotations(annotations).into());
     }
 

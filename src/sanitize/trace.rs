@@ -7,6 +7,7 @@ use crate::compile::Stage;
 use crate::diagnostic::wording::join;
 use crate::exec::{Outcome, Session};
 use crate::gl::Draw;
+use crate::glsl::Uniform;
 use crate::source::Span;
 use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, StmtKind, Type};
 use crate::tensor::Number;
@@ -35,7 +36,7 @@ pub struct Event {
     pub values: Vec<Number>,
     /// The position of the variable that is read.
     pub variable: Option<usize>,
-    /// It spells out NaN or an infinity.
+    /// It spells out NaN or an infinity, or reads one from a uniform.
     pub is_deliberate: bool,
 }
 
@@ -190,9 +191,9 @@ impl SiteWriter<'_> {
         if !is_nameable || (holds_array && self.code.stage.dialect.is_essl_100()) {
             return self.untraced.extend((kind != EventKind::Return).then(|| analysis.span(tokens)));
         }
+        let is_non_finite = |uniform: &Uniform| uniform.values.iter().flatten().any(|value| !value.is_finite());
         let is_deliberate = value.any(&|part| {
-            part.is_uniform("NAN")
-                || part.is_uniform("INFINITY")
+            self.code.stage.uniforms.iter().any(|uniform| part.is_uniform(&uniform.name) && is_non_finite(uniform))
                 || part.value.is_some_and(|constant| !(constant as f32).is_finite())
         });
         let parts = parts.unwrap_or_default();

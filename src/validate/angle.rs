@@ -95,7 +95,7 @@ fn resources(rules: &Rules) -> BuiltInResources {
         // WebGL promises vertex shaders at least 128.
         MaxVertexUniformVectors: vectors.max(128),
         MaxComputeUniformComponents: 4 * vectors,
-        MaxShaderStorageBufferBindings: 1 + crate::limits::MAX_NAMES as i32,
+        MaxShaderStorageBufferBindings: crate::glsl::UNIFORM_BINDING as i32,
         MaxVertexAttribs: 16,
         MaxVaryingVectors: 15,
         MaxDrawBuffers: if rules.has_extensions || rules.target == Target::Webgl2 { 8 } else { 1 },

@@ -37,6 +37,8 @@ pub fn findings<'a>(analysis: &'a Analysis, mut entries: Vec<Entry>, rules: &Rul
         let finding = Finding { range: range(analysis, token, &entry), entry, token, subject };
         let is_cascade = token
             .is_some_and(|token| faulty_tokens.iter().any(|earlier| scope(analysis, token, subject).contains(earlier)))
+            || (finding.entry.reason == "undeclared identifier"
+                && faulty_tokens.iter().any(|&earlier| was_refused(analysis, earlier, &finding.entry.quoted)))
             || kept.last().is_some_and(|last| last.range.is_some() && last.range == finding.range)
             || (finding.entry.reason == "syntax error"
                 && kept.iter().any(|earlier| earlier.token.is_none() && earlier.entry.severity == Severity::Error));
@@ -48,6 +50,13 @@ pub fn findings<'a>(analysis: &'a Analysis, mut entries: Vec<Entry>, rules: &Rul
         }
     }
     kept
+}
+
+/// Whether the error at `token` was in a declaration of `name`, which is then unknown wherever it is used.
+fn was_refused(analysis: &Analysis, token: usize, name: &str) -> bool {
+    let code = &analysis.code;
+    let statement = (0..=token).rev().take_while(|&at| !matches!(code.text(at), ";" | "{" | "}"));
+    statement.filter(|&at| code.text(at) == name).any(|at| code.declares(at, analysis.language))
 }
 
 /// Compiles the code again with each token on a line of its own, so that a line names a token.

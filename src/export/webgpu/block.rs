@@ -2,7 +2,7 @@
 
 use crate::compile::{Stage, root_name};
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::glsl;
+use crate::glsl::{self, UNIFORM_BINDING};
 use crate::syntax::{Scalar, Type};
 use crate::validate::PREFIX;
 
@@ -44,7 +44,7 @@ pub fn declare(stage: &Stage) -> Result<(String, String)> {
             }
         }
     }
-    let binding = glsl::binding(stage.is_read.len());
-    let block = format!("layout(std140, binding = {binding}) uniform glc_Uniforms {{\n{members}}};\n{globals}");
+
+    let block = format!("layout(std140, binding = {UNIFORM_BINDING}) uniform glc_Uniforms {{\n{members}}};\n{globals}");
     Ok((if members.is_empty() { String::new() } else { block }, copies))
 }

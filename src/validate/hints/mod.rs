@@ -15,7 +15,7 @@ use crate::glsl::Assembly;
 use crate::syntax::Expr;
 
 /// The start or a part of ANGLE's reason, and the code that it gets. The first match counts.
-const CODES: [(&str, Code); 20] = [
+const CODES: &[(&str, Code)] = &[
     ("undeclared identifier", Code::UndeclaredName),
     ("no matching overloaded function", Code::NoMatchingOverload),
     ("syntax error", Code::SyntaxError),
@@ -36,6 +36,21 @@ const CODES: [(&str, Code); 20] = [
     ("integer expression required", Code::TypeMismatch),
     ("is not of type array", Code::TypeMismatch),
     ("field selection", Code::TypeMismatch),
+    ("only defined for scalars", Code::TypeMismatch),
+    ("no such field", Code::TypeMismatch),
+];
+
+/// Help that needs no look at the code.
+const REMEDIES: &[(&str, &str)] = &[
+    ("can't modify a uniform", "uniforms are read-only: copy it into a variable first"),
+    ("assigning non-constant", "a `const` must be known when the shader is compiled: leave `const` out"),
+    ("global variable initializers", "declare it here, and assign to it at the start of `main`"),
+    ("array size must be a constant", "use a number, a `const int`, or one of `defines`"),
+    ("does not return a value", "add a `return`, or make the function `void`"),
+    ("main function cannot", "write `void main()`"),
+    ("exceeds implementation-defined limit", "keep large tables in an input, which is a texture"),
+    ("No precision specified", "start the shader with `precision highp float;`"),
+    ("Expression too complex", "browsers allow 256 levels: split it into several statements"),
 ];
 
 /// What a hint may look at.
@@ -66,7 +81,8 @@ pub fn diagnose(analysis: &Analysis, assembly: Option<&Assembly>, finding: &Find
         }
     };
     let span = range.clone().and_then(|range| analysis.shader.origin(range));
-    let mut diagnostic = Diagnostic::new(entry.severity, code, plain_message(&fault)).at(span);
+    let help = REMEDIES.iter().find(|(words, _)| entry.reason.contains(words)).map(|(_, help)| (*help).to_owned());
+    let mut diagnostic = Diagnostic::new(entry.severity, code, plain_message(&fault)).at(span).with_helps(help);
     if let Some(token) = token.filter(|&token| analysis.code.written(token) != analysis.code.used(token)) {
         diagnostic = diagnostic.with_related(analysis.shader.origin(analysis.code.written(token)), "in this macro");
     }
