@@ -38,6 +38,9 @@ mod diagnostic;
 mod exec;
 mod export;
 mod front;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzz;
 mod gl;
 mod glsl;
 mod io;

@@ -42,22 +42,35 @@ pub fn check(analysis: &Analysis) -> Result<()> {
     Error::unless_only_warnings(faults).map(drop)
 }
 
+/// The numbers here were tuned on Hopper GPUs with the programs in `benches/engines`.
 pub fn dispatch(analysis: &Analysis, assembly: &Assembly) -> Dispatch {
     const INVOCATIONS: usize = 128;
     /// With fewer texels, a large GPU needs an invocation for each to be busy.
     const PLENTY_OF_TEXELS: usize = 1 << 20;
-    let output = &assembly.output;
-    if assembly.kernel.shape_uniforms {
-        return Dispatch { workgroup: [32, INVOCATIONS / 32], rows_each: 1 };
-    }
-    if let Ok(tuning) = std::env::var("GLC_TUNE") {
-        let n: Vec<usize> = tuning.split(',').map(|n| n.parse().unwrap()).collect();
-        return Dispatch { workgroup: [n[0], n[1]], rows_each: n[2] };
+    /// With fewer, small workgroups spread the work over more of its processors.
+    const FEW_TEXELS: usize = 1 << 14;
+    /// Statements. Heavier code gains nothing from being written out several times.
+    const LIGHT_WORK: f64 = 400.0;
+    let (kernel, output) = (&assembly.kernel, &assembly.output);
+    if kernel.shape_uniforms {
+        return Dispatch { workgroup: [32, INVOCATIONS / 32], rows_each: 1, is_vectorized: false };
     }
     // A global is set up once for each invocation, so it would carry over from one texel to the next.
-    let has_state = analysis.tree.is_none() || analysis.user_globals().any(|global| global.storage == Storage::Global);
-    let rows_each = if has_state || output.texels() < PLENTY_OF_TEXELS { 1 } else { 4 };
-    let rows = output.height().div_ceil(rows_each).next_power_of_two().min(4);
-    let columns = output.width().next_power_of_two().min(INVOCATIONS / rows);
-    Dispatch { workgroup: [columns, (INVOCATIONS / columns).min(output.height().next_power_of_two())], rows_each }
+    let has_state = analysis.user_globals().any(|global| global.storage == Storage::Global);
+    let is_light = analysis.tree.as_ref().is_some_and(|tree| tree.cost() <= LIGHT_WORK);
+    let is_full = output.texels() == output.width() * output.height();
+    let shares = is_light && is_full && !has_state && output.texels() >= PLENTY_OF_TEXELS;
+
+    let calls_getter = |token| kernel.variables.iter().any(|variable| variable.getter() == analysis.code.text(token));
+    let is_vectorized =
+        shares && !output.packed && output.width().is_multiple_of(4) && !analysis.user_tokens().any(calls_getter);
+    if is_vectorized && output.width() >= 4 * INVOCATIONS {
+        return Dispatch { workgroup: [INVOCATIONS, 1], rows_each: 1, is_vectorized };
+    }
+    let most_rows = if shares { 8 / output.lanes() } else { 1 };
+    let rows_each = most_rows.min(1 << output.height().max(1).trailing_zeros());
+    let invocations = if output.texels() <= FEW_TEXELS { 8 } else { INVOCATIONS };
+    let bands = (output.height() / rows_each).next_power_of_two();
+    let columns = output.width().next_power_of_two().min(invocations / bands.min(4));
+    Dispatch { workgroup: [columns, (invocations / columns).min(bands)], rows_each, is_vectorized: false }
 }

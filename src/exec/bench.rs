@@ -10,7 +10,7 @@ use super::session::Session;
 use super::worker::Outcome;
 use crate::compile::Compiled;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::gl::StorageSpec;
+use crate::gl::{Draw, Id, Slot, StorageSpec};
 use crate::target::Engine;
 
 /// Times are in milliseconds.
@@ -30,7 +30,7 @@ pub struct Measurement {
     /// Each tensor counts once for each draw that reads or writes it.
     pub bytes: usize,
     pub gb_per_second: f64,
-    /// The driver's own copy of a buffer as large as the output, for the compute engine.
+    /// A plain copy of a buffer as large as the output, for the compute engine.
     pub copy_gb_per_second: Option<f64>,
 }
 
@@ -70,15 +70,9 @@ impl Runner {
             let (output, layout) = (compiled.stages[last].step.writes, compiled.stages[last].output());
             let (_, read) = session.read(output, layout)?;
 
-            let mut copy_gb_per_second = None;
-            if compiled.settings.engine == Engine::Compute && layout.texels() > 0 {
-                let to = session.fresh_id();
-                session.worker.tell(&Request::Allocate(to, StorageSpec::Buffer { floats: bytes_of(output) / 4 }))?;
-                let copy = time(session, warm_ups, runs, &mut |session| {
-                    session.worker.tell(&Request::Copy { from: output, to })
-                })?;
-                copy_gb_per_second = Some(2.0 * bytes_of(output) as f64 / copy.median / 1e6);
-            }
+            let is_compute = compiled.settings.engine == Engine::Compute;
+            let copy_gb_per_second =
+                is_compute.then(|| copy_rate(session, output, bytes_of(output), warm_ups, runs)).transpose()?.flatten();
             let driver = &session.worker.capabilities;
             Ok(Measurement {
                 renderer: driver.renderer.clone(),
@@ -95,6 +89,43 @@ impl Runner {
             })
         })
     }
+}
+
+/// The bandwidth of a shader that copies whole vectors. `glCopyBufferSubData` would flatter any
+/// kernel: NVIDIA's is more than ten times slower.
+fn copy_rate(
+    session: &mut Session<'_, '_>,
+    from: Id,
+    bytes: usize,
+    warm_ups: usize,
+    runs: usize,
+) -> Outcome<Option<f64>> {
+    const GROUP: usize = 128;
+    const GROUPS_IN_A_ROW: usize = 1024;
+    let vectors = bytes / 16;
+    if vectors == 0 {
+        return Ok(None);
+    }
+    let (program, output) = (session.fresh_id(), session.fresh_id());
+    session.worker.tell(&Request::Allocate(output, StorageSpec::Buffer { floats: 4 * vectors }))?;
+    session.build(
+        program,
+        format!(
+            "#version 310 es
+         layout(local_size_x = {GROUP}) in;
+         layout(std430, binding = 0) restrict writeonly buffer To {{ vec4 to[]; }};
+         layout(std430, binding = 1) restrict readonly buffer From {{ vec4 from[]; }};
+         void main() {{
+           uint at = gl_GlobalInvocationID.y * {}u + gl_GlobalInvocationID.x;
+           if (at < {vectors}u) to[at] = from[at];
+         }}",
+            GROUP * GROUPS_IN_A_ROW
+        ),
+    )?;
+    let groups = [vectors.div_ceil(GROUP).min(GROUPS_IN_A_ROW), vectors.div_ceil(GROUP * GROUPS_IN_A_ROW)];
+    let draw = Draw { program, output, inputs: vec![(Slot::Binding(1), from)], uniforms: Vec::new(), groups };
+    let spread = time(session, warm_ups.max(1), runs, &mut |session| session.draw(&draw))?;
+    Ok(Some(32.0 * vectors as f64 / spread.median / 1e6))
 }
 
 fn time(

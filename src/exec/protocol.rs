@@ -36,10 +36,7 @@ pub enum Request {
         as_written: bool,
     },
     Draw(Draw),
-    Copy {
-        from: Id,
-        to: Id,
-    },
+
     StartTimer,
     /// Forgets all objects, and any failure.
     Reset,

@@ -52,7 +52,7 @@ impl<'a> Server<'a> {
             Request::Free(id) => self.device.free(id),
             Request::Build { id, source, as_written } => self.attempt(|device| device.build(id, &source, as_written)),
             Request::Draw(draw) => self.attempt(|device| device.draw(&draw)),
-            Request::Copy { from, to } => self.attempt(|device| device.copy(from, to)),
+
             Request::StartTimer => self.attempt(Device::start_timer),
             Request::Reset => (self.device, self.failure) = (Device::new(self.context), None),
             Request::Upload(id, extent) => self.upload(id, extent)?,

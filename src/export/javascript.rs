@@ -7,7 +7,7 @@ use crate::compile::{Compiled, root_name};
 use crate::program::Origin;
 use crate::tensor::Dtype;
 
-const RUNTIME: &str = include_str!("runtime.mjs");
+const RUNTIME: &str = include_str!("../../js/embedded/runtime.js");
 
 fn lines(text: &str) -> Value {
     text.lines().collect()

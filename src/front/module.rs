@@ -14,7 +14,8 @@ use crate::io;
 use crate::program::Program;
 use crate::source::{CodeBuilder, Source, Span, View};
 
-const EVALUATOR: &str = include_str!("module.mjs");
+const EVALUATOR: &str = include_str!("../../js/embedded/evaluate.js");
+const SERIALIZER: &str = include_str!("../../js/src/serialize.js");
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub fn is_module(path: &Path) -> bool {
@@ -71,10 +72,11 @@ fn evaluate(path: &Path) -> Result<Report> {
         let help = "JavaScript modules need Node.js 20 or newer as `node` on the PATH, or named by `GLC_NODE`";
         Diagnostic::error(Code::Io, format!("cannot run Node.js: {error}")).with_help(help).into()
     };
+    let script = EVALUATOR.replace("import {programText} from '../src/serialize.js';", SERIALIZER);
     let report = tempfile::NamedTempFile::new().map_err(cannot_run)?;
     let mut printed = tempfile::tempfile().map_err(cannot_run)?;
     let mut node = Command::new(std::env::var_os("GLC_NODE").unwrap_or_else(|| "node".into()))
-        .args(["--input-type=module", "--eval", EVALUATOR, "--"])
+        .args(["--input-type=module", "--eval", &script, "--"])
         .args([&std::path::absolute(path).map_err(cannot_run)?, report.path()])
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -10,7 +10,7 @@ use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::program::{Case, Name, Values};
 use crate::source::{Source, Spanned};
-use crate::tensor::Generator;
+use crate::tensor::{Generator, Shape};
 
 /// The name of the sources made here.
 pub const COMMAND_LINE: &str = "<command line>";
@@ -31,12 +31,13 @@ impl Overrides {
     pub(super) fn layer(&self, draft: &Draft, loader: &Loader, faults: &Faults) -> Layer {
         let inputs = self.inputs.iter().enumerate().filter_map(|(position, (name, value))| {
             let mut spec = input(name, value, position, loader, faults)?;
-            // Only the values are replaced, unless they bring a shape of their own.
-            if let Some((_, replaced)) = draft.layer.inputs.iter().find(|(other, _)| **other == *name)
-                && spec.own_shape().is_none()
-            {
-                spec.shape = replaced.own_shape().cloned();
-            }
+            // Only the values are replaced, unless they bring a shape of their own. A flat list that fits does not.
+            let replaced =
+                draft.layer.inputs.iter().find(|(other, _)| **other == *name).and_then(|(_, spec)| spec.own_shape());
+            let fits = |shape: &&Shape| {
+                spec.own_shape().is_none_or(|own| own.rank() == 1 && own.elements() == shape.elements())
+            };
+            spec.shape = spec.shape.clone().or(replaced.filter(fits).cloned());
             Some((named(name), spec))
         });
         let uniforms = self.uniforms.iter().filter_map(|(name, value)| {

@@ -63,10 +63,6 @@ impl<'gl> Device<'gl> {
         Ok(())
     }
 
-    pub fn copy(&self, from: Id, to: Id) -> Result<()> {
-        find(&self.storages, to)?.copy_from(find(&self.storages, from)?, 0)
-    }
-
     pub fn build(&mut self, id: Id, source: &ProgramSource, as_written: bool) -> Result<()> {
         let program = Program::new(self.gl, id, source, as_written, &mut self.timings)?;
         if program.is_guarded && self.loop_flag.is_none() {

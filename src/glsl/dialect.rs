@@ -10,17 +10,26 @@ pub enum Dialect {
 }
 
 /// How the texels of an output are shared among a compute shader's invocations.
+///
+/// An invocation may have more than one only if the output divides evenly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dispatch {
     pub workgroup: [usize; 2],
-    /// An invocation writes this many texels of one column.
+    /// An invocation writes this many rows.
     pub rows_each: usize,
+    /// In each row it computes four neighbours, and loads and stores them as one `vec4`.
+    /// The code must read its inputs only at the output's coordinates.
+    pub is_vectorized: bool,
 }
 
 impl Dispatch {
     /// The number of workgroups that covers a texture of this size.
     pub fn groups(self, width: usize, height: usize) -> [usize; 2] {
-        [width.div_ceil(self.workgroup[0]), height.div_ceil(self.workgroup[1] * self.rows_each)]
+        [width.div_ceil(self.workgroup[0] * self.columns_each()), height.div_ceil(self.workgroup[1] * self.rows_each)]
+    }
+
+    pub fn columns_each(self) -> usize {
+        if self.is_vectorized { 4 } else { 1 }
     }
 }
 

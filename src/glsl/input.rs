@@ -47,6 +47,8 @@ pub struct Input<'a> {
     address: Address<'a>,
     dialect: Dialect,
     shape_uniforms: bool,
+    /// Its buffer is an array of `vec4`, each of four neighbours.
+    is_vectorized: bool,
 }
 
 impl<'a> Input<'a> {
@@ -58,7 +60,10 @@ impl<'a> Input<'a> {
         address.uniforms.extend(
             place.start.map(|start| Helper { signature: None, ..int_uniform(format!("glc_{name}Start"), [start]) }),
         );
-        Self { name, place, address, dialect, shape_uniforms }
+        let is_vectorized = matches!(dialect, Dialect::Compute(_, dispatch) if dispatch.is_vectorized)
+            && *layout == assembly.output
+            && place.start.is_none();
+        Self { name, place, address, dialect, shape_uniforms, is_vectorized }
     }
 
     fn value_type(&self) -> &'static str {
@@ -76,7 +81,10 @@ impl<'a> Input<'a> {
         }
         let (array, comment) =
             (self.array(), if place.start.is_some() { "every input, one after another" } else { &comment });
-        let block = format!("buffer {array}Block {{ {} {array}[]; }}", self.value_type());
+        let block = format!(
+            "buffer {array}Block {{ {} {array}[]; }}",
+            if self.is_vectorized { "vec4" } else { self.value_type() }
+        );
         let text = format!("layout(std430, binding = {}) restrict readonly {block}; // {comment}", place.binding);
         (place.start.is_none() || is_first).then(|| Helper::declaration(array, text))
     }
@@ -150,7 +158,10 @@ impl<'a> Input<'a> {
             is_alike && !self.shape_uniforms && (layout.packed, layout.tex_shape) == (out.packed, out.tex_shape);
 
         let mut body = Body::default();
-        let value = if is_aligned && self.dialect.is_compute() {
+        let value = if self.is_vectorized {
+            let row_start = Int::atom("glc_current.y") * (output.width.clone() / Fixed(4));
+            format!("{}[{row_start} + (glc_current.x - glc_lane) / 4][glc_lane]", self.array())
+        } else if is_aligned && self.dialect.is_compute() {
             let index = Int::atom("glc_current.y") * output.width.clone() + Int::atom("glc_current.x");
             let is_full = layout.texels() == layout.width() * layout.height();
             self.load(&if is_full { index } else { Int::atom(format!("min({index}, {})", layout.texels().max(1) - 1)) })

@@ -1,6 +1,7 @@
 //! Wraps a kernel's code in the prelude that it needs.
 
 mod dialect;
+mod entry;
 mod helper;
 mod index;
 mod input;
@@ -141,7 +142,7 @@ impl Assembly {
         catalog.extend(inputs.iter().enumerate().filter_map(|(position, input)| input.storage(position == 0)));
         catalog.extend(inputs.iter().flat_map(|input| input.helpers(&output)));
         if let Dialect::Compute(_, dispatch) = dialect {
-            catalog.extend(output::compute_entry(&output, dialect, dispatch, mentions.contains("resultUV")));
+            catalog.extend(entry::helpers(&output, dialect, dispatch, mentions.contains("resultUV")));
         }
         catalog
     }

@@ -1,10 +1,10 @@
 //! Helpers for the output: which element an invocation computes, and how it is written.
 
-use super::dialect::{Dialect, Dispatch};
+use super::dialect::Dialect;
 use super::helper::Helper;
 use super::index::{Address, Body, coords_type, int_uniform, join_coords, split_coords};
 use super::int::Int::{self, Fixed};
-use crate::diagnostic::wording::join;
+
 use crate::layout::Layout;
 
 pub fn address(layout: &Layout, shape_uniforms: bool) -> Address<'_> {
@@ -21,7 +21,7 @@ pub fn address(layout: &Layout, shape_uniforms: bool) -> Address<'_> {
 }
 
 /// `glc_outputTexel`, the column and row that is being computed.
-pub fn position(output: &Address<'_>, dialect: Dialect) -> [Helper; 2] {
+pub fn position(output: &Address<'_>, dialect: Dialect) -> [Helper; 3] {
     let texel = match dialect {
         Dialect::Compute(..) => "glc_current".to_owned(),
         // `gl_FragCoord` has only medium precision there.
@@ -30,6 +30,8 @@ pub fn position(output: &Address<'_>, dialect: Dialect) -> [Helper; 2] {
     };
     [
         Helper::declaration("glc_current", "ivec2 glc_current;"),
+        // Compilers see that this is constant in each call, but not that `glc_current.x & 3` is.
+        Helper::declaration("glc_lane", "int glc_lane;"),
         Body::default().into_function("ivec2 glc_outputTexel()", texel),
     ]
 }
@@ -66,43 +68,4 @@ fn clear_padding(output: &Address<'_>, dialect: Dialect) -> Helper {
         }
     }
     Helper::function(format!("void glc_clearPadding() {{\n  {}\n}}", lines.join("\n  ")))
-}
-
-/// The `main` of a compute shader, around a `glc_invoke` that computes one texel.
-pub fn compute_entry(output: &Address<'_>, dialect: Dialect, dispatch: Dispatch, sets_uv: bool) -> Vec<Helper> {
-    let Address { width, height, .. } = output;
-    let (ty, lanes) = if output.layout.packed { ("vec4", "") } else { ("float", ".r") };
-    let uv = if sets_uv {
-        format!("  resultUV = (vec2(glc_current) + 0.5) / {};\n", output.texture_size())
-    } else {
-        String::new()
-    };
-    let index = Int::atom("glc_row") * width.clone() + Int::atom("glc_column");
-    let rows: Vec<_> = (0..dispatch.rows_each).map(|step| (step, Int::atom("glc_row") + Fixed(step))).collect();
-    // All texels are computed before any is stored, so that their loads can overlap.
-    let computed = rows.iter().map(|(step, row)| format!("  {ty} glc_v{step} = glc_compute(glc_column, {row});\n"));
-    let stored = rows.iter().map(|(step, row)| format!("  glc_store(glc_column, {row}, glc_v{step});\n"));
-    let first_row = Int::atom("int(gl_GlobalInvocationID.y)") * Fixed(dispatch.rows_each);
-    let (variable, texels) = (dialect.output(), Int::product(&output.grid));
-    vec![
-        Helper::declaration(
-            "glc_outData",
-            format!("layout(std430, binding = 0) restrict buffer glc_outBuffer {{ {ty} glc_outData[]; }};"),
-        ),
-        Helper::declaration("glc_invoke", "void glc_invoke();"),
-        Helper::function(format!(
-            "{ty} glc_compute(int glc_column, int glc_row) {{\n  glc_current = ivec2(glc_column, min(glc_row, {}));\n\
-             {uv}  {variable} = vec4(0);\n  glc_invoke();\n  return {variable}{lanes};\n}}",
-            height.clone() - Fixed(1)
-        )),
-        Helper::function(format!(
-            "void glc_store(int glc_column, int glc_row, {ty} glc_v) {{\n  int glc_index = {index};\n  \
-             if (glc_index < {texels}) glc_outData[glc_index] = glc_v;\n}}"
-        )),
-        Helper::function(format!(
-            "void main() {{\n  int glc_column = int(gl_GlobalInvocationID.x);\n  int glc_row = {first_row};\n  \
-             if (glc_column >= {width} || glc_row >= {height}) return;\n{}}}",
-            join(computed.chain(stored), "")
-        )),
-    ]
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::probe::{Instrumenter, argument, log};
+use crate::compile::Stage;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type};
@@ -55,7 +56,10 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn add_to(code: &mut Instrumenter<'_>) -> Self {
+    /// The checks of a stage, and the shader that makes them.
+    pub fn instrument(stage: &Stage) -> crate::diagnostic::Result<(Self, String)> {
+        let mut instrumenter = Instrumenter::new(stage)?;
+        let code = &mut instrumenter;
         let mut checks = Self { sites: Vec::new(), gaps: Vec::new() };
         for (function, expressions) in code.user_code() {
             for expr in expressions.into_iter().filter(|expr| !expr.is_constant) {
@@ -74,7 +78,7 @@ impl Checks {
         let main =
             code.analysis.user_functions().find(|function| function.name.ends_with("main") && function.body.is_some());
         checks.add(Check::Unwritten, main.map_or(0..0, |main| main.name_token..main.name_token + 1), Vec::new(), None);
-        checks
+        instrumenter.finish(checks.sites.len()).map(|text| (checks, text))
     }
 
     fn leave_out(&mut self, code: &Instrumenter<'_>, expr: &Expr, why: &str) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::checks::{Check, Checks, Site};
-use super::probe::{Focus, Instrumenter, Probe};
+use super::probe::{Focus, Probe};
 use crate::compile::Stage;
 use crate::diagnostic::wording::{count_is, join};
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -59,9 +59,8 @@ pub struct Surveyor<'a> {
 
 impl<'a> Surveyor<'a> {
     pub fn new(stage: &'a Stage, session: &mut Session<'_, '_>) -> Outcome<Self> {
-        let mut code = Instrumenter::new(stage)?;
-        let checks = Checks::add_to(&mut code);
-        let probe = code.finish(session, checks.sites.len())?;
+        let (checks, text) = Checks::instrument(stage)?;
+        let probe = Probe::build(session, text)?;
         Ok(Self { stage, checks, probe, found: BTreeMap::new() })
     }
 

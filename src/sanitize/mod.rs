@@ -126,6 +126,13 @@ impl Runner {
     }
 }
 
+/// Writes both of a stage's probes, which needs no driver.
+#[cfg(fuzzing)]
+pub fn instrument(stage: &Stage) -> Result<()> {
+    checks::Checks::instrument(stage)?;
+    trace::SiteWriter::over(stage)?.code.finish(0).map(drop)
+}
+
 fn require_fragment(compiled: &Compiled) -> Result<()> {
     if compiled.settings.engine == Engine::Fragment {
         return Ok(());

@@ -89,8 +89,8 @@ impl<'a> Instrumenter<'a> {
         }
     }
 
-    /// Builds the program. `unwritten` is the site that faults if the output is never written.
-    pub fn finish(mut self, session: &mut Session<'_, '_>, unwritten: usize) -> Outcome<Probe> {
+    /// The text for the driver. `unwritten` is the site that faults if the output is never written.
+    pub fn finish(mut self, unwritten: usize) -> Result<String> {
         self.take_control();
         let output = self.stage.dialect.output();
         let output = if self.analysis.has_token(&["gl_FragData"]) { "gl_FragData[0]" } else { output };
@@ -107,11 +107,8 @@ impl<'a> Instrumenter<'a> {
              }}"
         );
         let text =
-            validate::translate_text(self.analysis, &self.stage.rules, Job::Translate, self.edits, [RUNTIME, &main]);
-        let text = text.map_err(|error| not_checked(&error.diagnostics[0].message))?;
-        let program = session.fresh_id();
-        session.build(program, text)?;
-        Ok(Probe { program })
+            validate::translate_text(self.analysis, &self.stage.rules, Job::Instrumented, self.edits, [RUNTIME, &main]);
+        text.map_err(|error| not_checked(&error.diagnostics[0].message).into())
     }
 
     /// The edits that every probe needs: to run the kernel from a `main` of its own, as any fragment.
@@ -196,6 +193,11 @@ pub struct Probe {
 }
 
 impl Probe {
+    pub fn build(session: &mut Session<'_, '_>, text: String) -> Outcome<Self> {
+        let program = session.fresh_id();
+        session.build(program, text).map(|()| Self { program })
+    }
+
     /// The kernel's result in storage order, with the site in focus poisoned.
     pub fn values(
         &self,

@@ -69,26 +69,8 @@ pub struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(stage: &'a Stage, session: &mut Session<'_, '_>) -> Outcome<Self> {
-        let mut writer = SiteWriter { code: Instrumenter::new(stage)?, sites: Vec::new(), untraced: Vec::new() };
-        for (function, expressions) in writer.code.user_code() {
-            function.body.iter().for_each(|body| {
-                body.walk(&mut |statement| {
-                    if let (StmtKind::Return, [value]) = (statement.kind, statement.expressions.as_slice()) {
-                        writer.observe(
-                            function,
-                            EventKind::Return,
-                            statement.tokens.clone(),
-                            function.name.clone(),
-                            value,
-                            "",
-                        );
-                    }
-                })
-            });
-            expressions.into_iter().for_each(|expr| writer.visit(function, expr));
-        }
-        let SiteWriter { code, sites, untraced } = writer;
-        Ok(Self { stage, sites, probe: code.finish(session, 0)?, untraced })
+        let SiteWriter { code, sites, untraced } = SiteWriter::over(stage)?;
+        Ok(Self { stage, sites, probe: Probe::build(session, code.finish(0)?)?, untraced })
     }
 
     /// The first `limit` events of the invocation that computes the element at `index`, and how many there are in all.
@@ -138,13 +120,35 @@ impl<'a> Tracer<'a> {
     }
 }
 
-struct SiteWriter<'a> {
-    code: Instrumenter<'a>,
+pub struct SiteWriter<'a> {
+    pub code: Instrumenter<'a>,
     sites: Vec<Site>,
     untraced: Vec<Option<Span>>,
 }
 
-impl SiteWriter<'_> {
+impl<'a> SiteWriter<'a> {
+    pub fn over(stage: &'a Stage) -> crate::diagnostic::Result<Self> {
+        let mut writer = SiteWriter { code: Instrumenter::new(stage)?, sites: Vec::new(), untraced: Vec::new() };
+        for (function, expressions) in writer.code.user_code() {
+            function.body.iter().for_each(|body| {
+                body.walk(&mut |statement| {
+                    if let (StmtKind::Return, [value]) = (statement.kind, statement.expressions.as_slice()) {
+                        writer.observe(
+                            function,
+                            EventKind::Return,
+                            statement.tokens.clone(),
+                            function.name.clone(),
+                            value,
+                            "",
+                        );
+                    }
+                })
+            });
+            expressions.into_iter().for_each(|expr| writer.visit(function, expr));
+        }
+        Ok(writer)
+    }
+
     fn visit(&mut self, within: &Function, expr: &Expr) {
         let (analysis, tokens) = (self.code.analysis, expr.tokens.clone());
         if let Some((position, is_at_output)) = self.code.read_by(expr) {

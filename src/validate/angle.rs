@@ -27,8 +27,10 @@ pub struct Rules {
 pub enum Job {
     /// Judge it as a browser does.
     Verdict,
-    /// Rewrite it as a browser does for its driver. Instrumented code is no longer held to WebGL's restrictions.
+    /// Rewrite it as a browser does for its driver.
     Translate,
+    /// As `Translate`, without WebGL's restrictions, which instrumented loops and indices break.
+    Instrumented,
     /// As `Translate`, with `&&` and `||` turned into conditionals.
     Unfold,
 }
@@ -46,9 +48,9 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
     static IS_READY: LazyLock<bool> = LazyLock::new(|| mozangle::shaders::initialize().is_ok());
     let spec = match (rules.stage, rules.target, job) {
         (Stage::Compute, ..) => ShaderSpec::WebGL3,
-        (_, Target::Webgl1, Job::Verdict) => ShaderSpec::WebGL,
-        (_, Target::Webgl2, Job::Verdict) => ShaderSpec::WebGL2,
-        _ => ShaderSpec::Gles3,
+        (_, _, Job::Instrumented) => ShaderSpec::Gles3,
+        (_, Target::Webgl1, _) => ShaderSpec::WebGL,
+        (_, Target::Webgl2, _) => ShaderSpec::WebGL2,
     };
     let stage = match rules.stage {
         Stage::Vertex => glow::VERTEX_SHADER,
@@ -56,7 +58,7 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
         Stage::Compute => glow::COMPUTE_SHADER,
     };
     let Some(validator) =
-        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules))).flatten()
+        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules, job))).flatten()
     else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
     };
@@ -83,7 +85,7 @@ fn options(job: Job) -> CompileOptions {
     options
 }
 
-fn resources(rules: &Rules) -> BuiltInResources {
+fn resources(rules: &Rules, job: Job) -> BuiltInResources {
     let (samplers, vectors) = (rules.limits.samplers as i32, rules.limits.uniform_vectors as i32);
     let extension = i32::from(rules.has_extensions && rules.target == Target::Webgl1);
     BuiltInResources {
@@ -103,7 +105,7 @@ fn resources(rules: &Rules) -> BuiltInResources {
         EXT_frag_depth: extension,
         EXT_shader_texture_lod: extension,
         EXT_draw_buffers: extension,
-        EXT_shader_non_constant_global_initializers: (rules.stage == Stage::Compute).into(),
+        EXT_shader_non_constant_global_initializers: (rules.stage == Stage::Compute || job == Job::Instrumented).into(),
         ..BuiltInResources::default()
     }
 }

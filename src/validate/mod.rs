@@ -8,6 +8,7 @@ mod lints;
 mod locate;
 mod log;
 mod translate;
+mod unroll;
 
 pub use analysis::Analysis;
 pub use angle::{Job, PREFIX, Rules, Stage};

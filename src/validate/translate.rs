@@ -4,7 +4,7 @@
 //! values, `gl_FragColor` among them, in 16 bits, which desktop browsers never do.
 
 use super::analysis::Analysis;
-use super::angle::{self, Job, Rules};
+use super::angle::{self, Job, Rules, Stage};
 use super::log;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::syntax::{Edits, Expr, Type, replace_words};
@@ -23,6 +23,9 @@ pub fn translate_text(
 ) -> Result<String> {
     let is_essl_100 = analysis.language == Target::Webgl1;
     return_zero_at_ends(analysis, &mut edits);
+    if rules.stage == Stage::Compute && job == Job::Translate {
+        super::unroll::long_loops(analysis, &mut edits);
+    }
     if is_essl_100 {
         stand_in_for_non_finite(analysis, &mut edits);
     }

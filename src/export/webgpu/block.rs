@@ -19,12 +19,13 @@ pub fn declare(stage: &Stage) -> Result<(String, String)> {
         match *element {
             Type::Vector(scalar, size) if !is_field && (scalar == Scalar::Bool || (length.is_some() && size < 3)) => {
                 let stored = Type::Vector(if scalar == Scalar::Bool { Scalar::Int } else { scalar }, 4);
+                let padded = format!("glc_padded_{}", uniform.name.trim_start_matches('_'));
                 let (count, lanes) = (length.unwrap_or(1), &"xyzw"[..size]);
                 let target = if length.is_some() { format!("{name}[glc_i]") } else { name.clone() };
-                members += &format!("  {stored} glc_padded{name}[{count}];\n");
+                members += &format!("  {stored} {padded}[{count}];\n");
                 globals += &format!("{};\n", uniform.ty.declare(&name));
                 copies += &format!(
-                    "for (int glc_i = 0; glc_i < {count}; glc_i++) {target} = {element}(glc_padded{name}[glc_i].{lanes});\n"
+                    "for (int glc_i = 0; glc_i < {count}; glc_i++) {target} = {element}({padded}[glc_i].{lanes});\n"
                 );
             }
             Type::Vector(..) | Type::Matrix { rows: 3.., .. } if !is_field => {

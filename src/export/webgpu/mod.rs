@@ -4,17 +4,15 @@
 //! are clamped, and `&&` and `||` have become conditionals, since `naga` would evaluate both sides.
 
 mod block;
+mod desktop;
 mod gaps;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::syntax::{Lexer, replace_words};
+use crate::syntax::Lexer;
 use crate::validate::{self, Job, PREFIX};
-
-/// Browsers refuse a NaN or an infinity that they can work out while compiling, so it takes a call to make one.
-const HEADER: &str = "#version 450\nfloat glc_fromBits(uint glc_bits) { return uintBitsToFloat(glc_bits); }\n";
 
 pub struct Module {
     module: naga::Module,
@@ -43,17 +41,7 @@ impl Module {
             gaps::close(&stage.analysis)?,
             ["", ""],
         )?;
-        let (declarations, copies) = block::declare(stage)?;
-        let is_kept = |line: &&str| !["#", "precision ", "uniform "].iter().any(|start| line.starts_with(start));
-        let body: String = translated.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect();
-        let body = replace_words(&body, |word| match word {
-            "highp" | "restrict" => Some(""),
-            "uintBitsToFloat" => Some("glc_fromBits"),
-            _ => None,
-        });
-        let text =
-            [HEADER, &declarations, &body.replacen("void main(){", &format!("void main(){{\n{copies}"), 1)].concat();
-
+        let text = desktop::from_translation(stage, &translated)?;
         let options = naga::front::glsl::Options::from(naga::ShaderStage::Compute);
         let mut module = naga::front::glsl::Frontend::default().parse(&options, &text).map_err(|errors| {
             let first = errors.errors.first();

@@ -1,0 +1,66 @@
+//! Writes out the bodies of long, counted loops, for the compute engine.
+//!
+//! A driver waits for each load in a loop's body before it starts on the next few. With many
+//! copies of the body in a row it starts many loads at once. The order of the arithmetic stays.
+
+use super::analysis::Analysis;
+use crate::syntax::{Callee, Edits, Expr, ExprKind, Stmt, StmtKind, Storage, Type};
+
+const MOST_COPIES: usize = 64;
+const LEAST_TRIPS: usize = 256;
+const MOST_BODY_TOKENS: usize = 64;
+
+pub fn long_loops(analysis: &Analysis, edits: &mut Edits) {
+    let statements = analysis.tree.iter().flat_map(|tree| tree.statements());
+    for statement in statements.filter(|statement| analysis.is_users(statement.tokens.start)) {
+        let Some((trips, step)) = exact_trips(analysis, statement).filter(|(trips, _)| *trips >= LEAST_TRIPS) else {
+            continue;
+        };
+        let body = &statement.children[0];
+        // The count is a multiple of the copies, so the test is needed only between rounds.
+        let copies = MOST_COPIES.min(1 << trips.trailing_zeros());
+        if body.tokens.len() <= MOST_BODY_TOKENS {
+            let copy = format!(
+                "{{ {} }} {};\n",
+                analysis.code.joined(body.tokens.clone()),
+                analysis.code.joined(step.tokens.clone())
+            );
+            edits.wrap(body.tokens.clone(), &format!("{{ {} {{", copy.repeat(copies - 1)), "} }");
+        }
+    }
+}
+
+/// The count and the step of `for (int i = A; i < B; i++)`, if it has no inner loop and nothing else moves `i`.
+fn exact_trips<'s>(analysis: &Analysis, statement: &'s Stmt) -> Option<(usize, &'s Expr)> {
+    let (StmtKind::Loop { .. }, [start, test, step], [body]) =
+        (statement.kind, statement.expressions.as_slice(), statement.children.as_slice())
+    else {
+        return None;
+    };
+    let ExprKind::Declare(index) = &start.kind else { return None };
+    let is_index = |expr: &Expr| expr.kind == ExprKind::Variable(index.clone(), Some(Storage::Local));
+    let stride = match (&step.kind, step.operands.as_slice()) {
+        (ExprKind::Assign(operator), [target]) if operator == "++" && is_index(target) => 1.0,
+        (ExprKind::Assign(operator), [target, stride]) if operator == "+=" && is_index(target) => stride.value?,
+        _ => return None,
+    };
+    let is_counted = start.ty == Type::INT
+        && test.kind == ExprKind::Binary("<".into())
+        && is_index(&test.operands[0])
+        && stride > 0.0;
+    let moves_index = |expr: &&Expr| match &expr.kind {
+        ExprKind::Assign(_) => is_index(&expr.operands[0]),
+        ExprKind::Call(_, Callee::Declared(function)) => {
+            analysis.tree.as_ref().is_none_or(|tree| !tree.functions[*function].outputs.is_empty())
+        }
+        ExprKind::Call(name, _) => name == "modf",
+        _ => false,
+    };
+    let has_jump_or_loop =
+        body.tokens.clone().any(|token| matches!(analysis.code.text(token), "continue" | "for" | "while"));
+    if !is_counted || has_jump_or_loop || body.all_expressions().iter().any(moves_index) {
+        return None;
+    }
+    let distance = test.operands[1].value? - start.operands.first()?.value?;
+    Some(((distance / stride).ceil() as usize, step))
+}
