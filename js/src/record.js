@@ -15,19 +15,16 @@ const sizeOf = shape => shape.reduce((product, size) => product * size, 1);
 
 /**
  * Why a launch's tensors do not determine its result, or are too large to keep.
- * @param {any} backend
  * @param {any} program
  * @param {TensorInfo[]} inputs
  * @param {number} maxElements
  */
-function reasonToSkip(backend, program, inputs, maxElements) {
+function reasonToSkip(program, inputs, maxElements) {
   const sizes = [program.outputShape, ...inputs.map(({shape}) => shape)].map(sizeOf);
-  // Texture usages 1 to 3 are uploads, pixels and downloads.
-  const usages = [program.outTexUsage, ...inputs.map(({dataId}) => backend.texData.get(dataId).usage)];
-  if (program.outPackingScheme === 0 || usages[0] || usages.includes(2) || /\b(gl_FragCoord|texture2D|texture)\b/.test(program.userCode)) {
-    return 'it works on textures, not tensors';
-  }
-  if (/\brandom\(/.test(program.userCode)) return 'its result is random';
+  const code = program.userCode.replace(/\/\/.*|\/\*[^]*?\*\//g, '');
+  const bypassesHelpers = /\btexture(2D)?\(/.test(code) && /\b(gl_FragColor|outputColor)\b/.test(code);
+  if (program.outPackingScheme === 0 || program.outTexUsage || bypassesHelpers) return 'it works on textures, not tensors';
+  if (/\brandom\(/.test(code)) return 'its result is random';
   if (sizes.includes(0)) return 'a tensor is empty';
   return Math.max(...sizes) > maxElements ? `a tensor has more than ${maxElements} elements` : undefined;
 }
@@ -84,7 +81,7 @@ export function record(webglBackend, {maxElements = 500_000} = {}) {
     const isNew = !seen.has(identity);
     seen.add(identity);
     const name = `${String(seen.size).padStart(3, '0')}-${program.constructor.name.replace(/\W/g, '')}`;
-    const reason = isNew && reasonToSkip(backend, program, inputs, maxElements);
+    const reason = isNew && reasonToSkip(program, inputs, maxElements);
     if (reason) skipped.push({name, reason});
     const output = launch.call(backend, program, inputs, outputDtype, uniformValues, ...rest);
     if (!isNew || reason) return output;

@@ -96,7 +96,7 @@ for (const version of [2, 1]) {
       return {files, recorded, plain: predict()};
     });
     assert.deepEqual(recorded, plain);
-    for (const kind of ['Conv', 'Pool', 'MatMul', 'ArgMinMax']) assert.ok(Object.keys(files).some(name => name.includes(kind)), kind);
+    for (const kind of ['Conv', 'Pool', 'MatMul', 'ArgMinMax']) assert.ok(Object.keys(files).some(name => name.includes(kind)), `${kind} in ${Object.keys(files)}`);
     for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), text);
     assert.match(glc('test', folder), new RegExp(`^${Object.keys(files).length} passed, 0 failed$`, 'm'));
   });

@@ -70,11 +70,9 @@ impl Dialect {
             Self::Fragment(Target::Webgl2) => {
                 format!("#version 300 es\n{precision}{samplers}\nout vec4 outputColor;\n")
             }
-            Self::Compute(target, Dispatch { workgroup: [x, y], .. }) => {
-                let lenient = "#extension GL_EXT_shader_non_constant_global_initializers : enable\n";
-                let extension = if target == Target::Webgl1 { lenient } else { "" };
+            Self::Compute(_, Dispatch { workgroup: [x, y], .. }) => {
                 let layout = format!("layout(local_size_x = {x}, local_size_y = {y}) in;");
-                format!("#version 310 es\n{extension}{precision}{layout}\n\nvec4 {};\n", self.output())
+                format!("#version 310 es\n{precision}{layout}\n\nvec4 {};\n", self.output())
             }
         }
     }

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
@@ -19,6 +19,7 @@ pub fn read(path: &Path, dtype: Option<Dtype>) -> Result<Tensor> {
     let file = File::open(path).map_err(unreadable)?;
     let length = file.metadata().map_err(unreadable)?.len();
     let mut reader = BufReader::with_capacity(1 << 16, file);
+    refuse_overflowing_shape(reader.fill_buf().map_err(unreadable)?)?;
     let header =
         NpyHeader::from_reader(reader.by_ref().take(MAX_HEADER_BYTES)).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => damaged(path, "its `.npy` header is cut short"),
@@ -58,6 +59,13 @@ pub fn read(path: &Path, dtype: Option<Dtype>) -> Result<Tensor> {
         (TypeChar::Bool, _) => data.read::<bool>(f64::from),
         _ => Err(damaged(path, format_args!("its type `{element}` is not a float, an integer or a bool"))),
     }
+}
+
+/// `npyz` multiplies a header's sizes unchecked.
+fn refuse_overflowing_shape(start: &[u8]) -> Result<()> {
+    let header = String::from_utf8_lossy(&start[..start.len().min(MAX_HEADER_BYTES as usize)]);
+    let sizes = header.split_once("shape").and_then(|(_, after)| after.split(')').next()).unwrap_or_default();
+    Shape::new(sizes.split(|c: char| !c.is_ascii_digit()).filter_map(|size| size.parse().ok()).collect()).map(drop)
 }
 
 struct Data<'a> {

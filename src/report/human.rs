@@ -15,14 +15,15 @@ pub fn render(diagnostic: &Diagnostic) -> String {
     let primary = diagnostic.span.as_ref().map(Span::as_shown);
     let mut elements: Vec<Element<'_>> = Vec::new();
 
-    // Decoded code has lines of its own, so the place for an editor to jump to is given apart.
-    let is_decoded = primary.as_ref().is_some_and(|span| span.is_in_code() || span.source().is_generated());
-    if let Some(file) = diagnostic.file().filter(|_| primary.is_none() || is_decoded) {
-        let origin = Origin::path(printable(&file).into_owned());
-        elements.push(
-            diagnostic.position().map_or(origin.clone(), |at| origin.line(at.line).char_column(at.column)).into(),
-        );
-    }
+    // Decoded code has lines of its own, so the place for an editor to jump to comes before them.
+    let in_file = diagnostic.file().map(|file| match diagnostic.position() {
+        Some(at) => format!("{}:{}:{}", printable(&file), at.line, at.column),
+        None => printable(&file).into_owned(),
+    });
+    elements.extend(in_file.clone().filter(|_| primary.is_none()).map(|file| Origin::path(file).into()));
+    let lead = |position: usize| {
+        in_file.as_ref().filter(|_| position == 0).map_or(String::new(), |place| format!("{place}, "))
+    };
 
     let mut marks: Vec<_> =
         primary.map(|span| (AnnotationKind::Primary, span, diagnostic.label.as_deref())).into_iter().collect();
@@ -41,8 +42,8 @@ pub fn render(diagnostic: &Diagnostic) -> String {
             kind.span(first_line.range()).label(label.map(|label| printable(label).into_owned()))
         });
         let path = match (first.is_in_code(), source.is_generated()) {
-            (true, _) => "userCode".to_owned(),
-            (_, true) => "the export, as JSON".to_owned(),
+            (true, _) => format!("{}in userCode", lead(position)),
+            (_, true) => format!("{}in its export as JSON", lead(position)),
             _ => printable(source.name()).into_owned(),
         };
         elements.push(Snippet::source(source.text()).path(path).annotations(annotations).into());

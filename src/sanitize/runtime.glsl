@@ -1,5 +1,3 @@
-// WebGL 1 allows these without being asked.
-#extension GL_EXT_shader_non_constant_global_initializers : enable
 precision highp float;
 precision highp int;
 

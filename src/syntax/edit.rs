@@ -29,6 +29,10 @@ impl Edits {
         self.wrap(token..token + 1, text, "");
     }
 
+    pub fn insert_after(&mut self, token: usize, text: &str) {
+        self.wrap(token..token + 1, "", text);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tokens.is_empty()
     }

@@ -58,7 +58,7 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
         Stage::Compute => glow::COMPUTE_SHADER,
     };
     let Some(validator) =
-        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules, job))).flatten()
+        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules))).flatten()
     else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
     };
@@ -85,7 +85,7 @@ fn options(job: Job) -> CompileOptions {
     options
 }
 
-fn resources(rules: &Rules, job: Job) -> BuiltInResources {
+fn resources(rules: &Rules) -> BuiltInResources {
     let (samplers, vectors) = (rules.limits.samplers as i32, rules.limits.uniform_vectors as i32);
     let extension = i32::from(rules.has_extensions && rules.target == Target::Webgl1);
     BuiltInResources {
@@ -105,7 +105,7 @@ fn resources(rules: &Rules, job: Job) -> BuiltInResources {
         EXT_frag_depth: extension,
         EXT_shader_texture_lod: extension,
         EXT_draw_buffers: extension,
-        EXT_shader_non_constant_global_initializers: (rules.stage == Stage::Compute || job == Job::Instrumented).into(),
+
         ..BuiltInResources::default()
     }
 }

@@ -7,7 +7,7 @@ use super::analysis::Analysis;
 use super::angle::{self, Job, Rules, Stage};
 use super::log;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::syntax::{Edits, Expr, Type, replace_words};
+use crate::syntax::{Edits, Expr, Storage, Type, replace_words};
 use crate::target::Target;
 
 /// ANGLE writes no NaN or infinity in GLSL ES 1.00, so they pass through it as these unlikely numbers.
@@ -28,6 +28,9 @@ pub fn translate_text(
     }
     if is_essl_100 {
         stand_in_for_non_finite(analysis, &mut edits);
+    }
+    if rules.stage == Stage::Compute || job == Job::Instrumented {
+        defer_global_initializers(analysis, &mut edits);
     }
     let code = &analysis.code;
     let is_unchanged = edits.is_empty() && before.is_empty() && after.is_empty();
@@ -57,6 +60,28 @@ fn return_zero_at_ends(analysis: &Analysis, edits: &mut Edits) {
             let zero = format!("{}; return glc_zero; ", function.returns.declare("glc_zero"));
             edits.insert_before(body.tokens.end - 1, &zero);
         }
+    }
+}
+
+/// Only WebGL 1 itself lets a global start from a uniform. ANGLE has an extension for it, but aborts on
+/// `float a, b;` when that is on.
+fn defer_global_initializers(analysis: &Analysis, edits: &mut Edits) {
+    let mut assignments = String::new();
+    for Expr { tokens, operands, .. } in
+        analysis.user_globals().filter(|global| global.storage == Storage::Global).map(|global| &global.declaration)
+    {
+        if operands.first().is_some_and(|initial| !initial.is_constant) {
+            assignments += &(edits.apply(&analysis.code, tokens.clone()) + ";\n");
+            tokens.clone().skip(1).for_each(|token| edits.replace(token, ""));
+        }
+    }
+    let main = analysis.user_functions().filter(|function| matches!(function.name.as_str(), "main" | "glc_main"));
+    if let Some((main, body)) =
+        main.filter_map(|main| Some((main, main.body.as_ref()?))).next().filter(|_| !assignments.is_empty())
+    {
+        edits.insert_before(main.tokens.start, "void glc_startGlobals();\n");
+        edits.insert_after(body.tokens.start, "glc_startGlobals();");
+        edits.insert_after(analysis.code.len() - 1, &format!("\nvoid glc_startGlobals() {{\n{assignments}}}"));
     }
 }
 

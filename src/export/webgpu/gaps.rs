@@ -2,7 +2,7 @@
 
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::syntax::{Callee, Edits, Expr, ExprKind, Stmt, StmtKind, Tree, Type};
+use crate::syntax::{Callee, Edits, Expr, ExprKind, Scalar, Stmt, StmtKind, Tree, Type};
 use crate::validate::Analysis;
 
 /// Comparisons of more values than this are refused rather than written out.
@@ -24,12 +24,18 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
             let name = format!("glc_rewritten{}to{}", expr.tokens.start, expr.tokens.end);
             match replacement(expr, tree, analysis.declares_struct(function)) {
                 Ok(Some(statements)) => {
-                    let second =
-                        if matches!(&expr.kind, ExprKind::Call(name, _) if name == "modf") { "out " } else { "" };
-                    let (a, b) = (expr.operands[0].ty.declare("glc_a"), expr.operands[1].ty.declare("glc_b"));
+                    let is_modf = matches!(&expr.kind, ExprKind::Call(name, _) if name == "modf");
+                    let parameter = |(at, operand): (usize, &Expr)| {
+                        format!(
+                            "{}{}",
+                            if is_modf && at == 1 { "out " } else { "" },
+                            operand.ty.declare(&format!("glc_{at}"))
+                        )
+                    };
+                    let parameters = join(expr.operands.iter().enumerate().map(parameter), ", ");
                     edits.insert_before(
                         function.tokens.start,
-                        &format!("{} {name}({a}, {second}{b}) {{ {statements} }}\n", expr.ty),
+                        &format!("{} {name}({parameters}) {{ {statements} }}\n", expr.ty),
                     );
                     call_instead(expr, &name, analysis, &mut edits);
                 }
@@ -38,7 +44,7 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
             }
         }
         body.walk(&mut |statement| {
-            let falls = close_cases(statement, &mut edits).into_iter();
+            let falls = fallen_into(statement);
             faults.extend(falls.map(|case| {
                 refuse(case.tokens.clone(), "falling through into this `case`", "end the case before it with `break`")
             }));
@@ -47,17 +53,26 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
     Error::unless_only_warnings(faults).map(|_| edits)
 }
 
-/// The body of a function of `glc_a` and `glc_b` that computes `expr`, if `naga` cannot.
+/// The body of a function of `glc_0`, `glc_1` and so on that computes `expr`, if `naga` cannot.
 fn replacement(expr: &Expr, tree: &Tree, has_local_struct: bool) -> Result<Option<String>, &'static str> {
     let columns = |column: &dyn Fn(usize) -> String| {
         let length = expr.ty.length().ok_or("this call")?;
         Ok(Some(format!("return {}({});", expr.ty, join((0..length).map(column), ", "))))
     };
     match &expr.kind {
+        ExprKind::Call(_, Callee::Constructor) if mixes_matrix_and_vector(expr) => {
+            let parts = expr.operands.iter().enumerate().flat_map(|(at, operand)| {
+                let scalars = tree.scalars_of(&operand.ty, MOST_COMPARED).unwrap_or_default();
+                scalars.into_iter().map(move |(path, _)| {
+                    format!("{}(glc_{at}{path})", Type::Vector(expr.ty.scalar().unwrap_or(Scalar::Float), 1))
+                })
+            });
+            Ok(Some(format!("return {}({});", expr.ty, join(parts.take(expr.ty.components().unwrap_or(0)), ", "))))
+        }
         ExprKind::Call(name, Callee::Other) => match name.as_str() {
-            "modf" => Ok(Some("glc_b = trunc(glc_a); return glc_a - glc_b;".to_owned())),
-            "matrixCompMult" => columns(&|column| format!("glc_a[{column}] * glc_b[{column}]")),
-            "outerProduct" => columns(&|column| format!("glc_a * glc_b[{column}]")),
+            "modf" => Ok(Some("glc_1 = trunc(glc_0); return glc_0 - glc_1;".to_owned())),
+            "matrixCompMult" => columns(&|column| format!("glc_0[{column}] * glc_1[{column}]")),
+            "outerProduct" => columns(&|column| format!("glc_0 * glc_1[{column}]")),
             _ => Ok(None),
         },
         ExprKind::Binary(operator)
@@ -69,10 +84,20 @@ fn replacement(expr: &Expr, tree: &Tree, has_local_struct: bool) -> Result<Optio
                 .ok_or("this comparison")?;
             // `&` cannot join booleans, and `&&` would nest one conditional in another for each part.
             let tests =
-                parts.iter().map(|(path, _)| format!("if (glc_a{path} != glc_b{path}) return {};", operator == "!="));
+                parts.iter().map(|(path, _)| format!("if (glc_0{path} != glc_1{path}) return {};", operator == "!="));
             Ok(Some(format!("{} return {};", join(tests, " "), operator == "==")))
         }
         _ => Ok(None),
+    }
+}
+
+/// `mat2(v)` of a `vec4`, `vec4(m)`, and their like.
+fn mixes_matrix_and_vector(constructor: &Expr) -> bool {
+    let mut operands = constructor.operands.iter().map(|operand| &operand.ty);
+    match constructor.ty {
+        Type::Matrix { .. } => operands.any(|ty| matches!(ty, Type::Vector(_, 2..))),
+        Type::Vector(..) => operands.any(|ty| matches!(ty, Type::Matrix { .. })),
+        _ => false,
     }
 }
 
@@ -87,17 +112,26 @@ fn call_instead(expr: &Expr, function: &str, analysis: &Analysis, edits: &mut Ed
         .for_each(|operator| edits.replace(operator, ","));
 }
 
-/// `naga` takes a case to fall through unless its last statement is a jump. Gives the labels that are really fallen into.
-fn close_cases<'s>(statement: &'s Stmt, edits: &mut Edits) -> Vec<&'s Stmt> {
-    let mut fallen_into = Vec::new();
+/// The labels of a `switch` that the statements before them can run into.
+fn fallen_into(statement: &Stmt) -> impl Iterator<Item = &Stmt> {
     let cases = statement.children.split_inclusive(Stmt::is_case).filter(|_| statement.kind == StmtKind::Switch);
-    for (next, body) in cases.filter_map(<[Stmt]>::split_last).filter(|(next, body)| next.is_case() && !body.is_empty())
-    {
-        if body.iter().all(Stmt::may_complete) {
-            fallen_into.push(next);
-        } else {
-            edits.insert_before(next.tokens.start, "break; ");
+    let falls =
+        |(next, body): &(&Stmt, &[Stmt])| next.is_case() && !body.is_empty() && body.iter().all(Stmt::may_complete);
+    cases.filter_map(<[Stmt]>::split_last).filter(falls).map(|(next, _)| next)
+}
+
+/// `naga` takes a case to fall through unless it ends in a plain `break`. [`close`] has refused all that really do.
+pub fn end_cases(block: &mut naga::Block) {
+    use naga::Statement;
+    for statement in block.iter_mut() {
+        match statement {
+            Statement::Block(inner) | Statement::Loop { body: inner, .. } => end_cases(inner),
+            Statement::If { accept, reject, .. } => [accept, reject].into_iter().for_each(end_cases),
+            Statement::Switch { cases, .. } => cases.iter_mut().for_each(|case| {
+                case.fall_through &= case.body.is_empty();
+                end_cases(&mut case.body);
+            }),
+            _ => {}
         }
     }
-    fallen_into
 }

@@ -52,6 +52,7 @@ impl Module {
             )
         })?;
         restore_names(&mut module);
+        module.functions.iter_mut().for_each(|(_, function)| gaps::end_cases(&mut function.body));
         let validate = |module: &naga::Module| {
             Validator::new(ValidationFlags::all(), Capabilities::default()).validate(module).map_err(|error| {
                 let causes =

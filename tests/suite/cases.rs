@@ -1,0 +1,79 @@
+//! Each line of `tests/cases/*/expect.jsonl`. The verdicts and their lines are Chromium's.
+
+use serde_json::Value;
+
+use crate::support::{Folder, numbers};
+
+fn run_folder(name: &str) {
+    let folder = Folder::at(format!("tests/cases/{name}"));
+    let lines = folder.text("expect.jsonl");
+    assert!(!lines.is_empty());
+    for wanted in lines.lines().map(|line| line.parse::<Value>().unwrap()) {
+        let words = |key: &str| wanted[key].as_array().into_iter().flatten().map(|word| word.as_str().unwrap());
+        let arguments: Vec<_> = words("args").chain([wanted["file"].as_str().unwrap(), "--format", "json"]).collect();
+        let ran = folder.glc(&arguments.join(" "));
+        let context = format!("{wanted}\n{}{}", ran.stdout, ran.stderr);
+        assert_eq!(ran.status.map(i64::from), wanted["exit"].as_i64(), "{context}");
+
+        let diagnostics = ran.objects("severity");
+        assert!(wanted["quiet"].is_null() || diagnostics.is_empty(), "{context}");
+        if wanted["exit"] != 0 || !wanted["code"].is_null() {
+            let is_meant = |found: &&Value| {
+                if wanted["code"].is_null() { found["severity"] == "error" } else { found["code"] == wanted["code"] }
+            };
+            let first = diagnostics.iter().find(is_meant).expect(&context);
+            assert!(wanted["codeLine"].is_null() || first["codeLine"] == wanted["codeLine"], "{context}");
+            let said = format!("{} {}", first["message"], first["help"]);
+            assert!(words("says").all(|pattern| regex::Regex::new(pattern).unwrap().is_match(&said)), "{context}");
+        }
+        if !wanted["data"].is_null() {
+            let (got, expected, rtol) = (ran.data(), numbers(&wanted["data"]), wanted["rtol"].as_f64().unwrap_or(2e-7));
+            let is_close = |(a, b): (&f64, &f64)| {
+                a == b || (a.is_nan() && b.is_nan()) || (b.is_finite() && (a - b).abs() <= rtol * b.abs())
+            };
+            assert!(got.len() == expected.len() && got.iter().zip(&expected).all(is_close), "{context}");
+        }
+    }
+}
+
+#[test]
+fn running() {
+    run_folder("running");
+}
+
+#[test]
+fn verdicts() {
+    run_folder("verdicts");
+}
+
+#[test]
+fn input_and_diagnostics() {
+    run_folder("input");
+    run_folder("diagnostics");
+}
+
+#[test]
+fn devices_pipelines_and_sanitizer() {
+    ["devices", "pipelines", "sanitizer"].into_iter().for_each(run_folder);
+}
+
+/// Small work goes to softpipe, so the traps of llvmpipe must be asked for.
+#[test]
+fn the_traps_are_closed_on_llvmpipe_and_in_compute_shaders() {
+    let folder = Folder::at("tests/cases/running");
+    for flags in ["--gpu llvmpipe", "--gpu llvmpipe --target webgl1", "--gpu llvmpipe --engine compute"] {
+        let data = |file: &str| folder.data(&format!("{file}.json {flags}"));
+        assert_eq!(data("long_loop"), [300000.0], "{flags}");
+        assert_eq!(data("isnan_isinf"), [0.0, 1.0, 2.0, 0.0, 2.0], "{flags}");
+        assert_eq!(data("locals_start_at_zero"), [1.0, 2.0, 3.0, 4.0, 5.0], "{flags}");
+        assert_eq!(data("unwritten_is_zero"), [9.0, 9.0, 0.0, 0.0, 0.0], "{flags}");
+        assert_eq!(data("full_precision"), [0.656, 1234.567, -0.1, 70000.5, 3e-7], "{flags}");
+        assert_eq!(data("edge_clamps"), [2.0, 3.0, 3.0, 5.0, 6.0, 6.0], "{flags}");
+    }
+}
+
+#[test]
+fn a_loop_that_is_cut_short_cannot_hide_behind_discard() {
+    let code = "void main() { float s; for (int i = 0; i < 70000; i++) s += getX(0); if (s < 70000.0) discard; setOutput(s); }";
+    assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);
+}

@@ -1,0 +1,118 @@
+//! Profiles, read-back, and drivers that fall short.
+
+use glc::{Program, Readback, Runner, Settings, Target};
+use serde_json::{Value, json};
+
+use crate::support::{COPY, Folder, GLC, Ran, assert_snapshot, kernel};
+
+#[test]
+fn byte_read_back_keeps_every_bit_but_those_of_subnormals_in_webgl1() {
+    let mut state = 0x2545_f491_u32;
+    let random = std::iter::repeat_with(|| {
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        f32::from_bits(state)
+    });
+    let powers = (-126..=127).map(|exponent| 2_f32.powi(exponent));
+    let values: Vec<_> =
+        random.take(100_000).chain(powers).chain([0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::MAX]).collect();
+    let write = |&value: &f32| {
+        if value.is_finite() { json!(f64::from(value)) } else { json!(value.to_string().replace("inf", "Infinity")) }
+    };
+    let data = json!({"dtype": "float32", "data": Value::from_iter(values.iter().map(write))});
+    let program = kernel(COPY, json!({"outputShape": [values.len()], "inputs": {"x": data}}));
+    let program = Program::parse("p.json", &program.to_string()).unwrap();
+    for target in [Target::Webgl2, Target::Webgl1] {
+        let (mut settings, mut runner) = (Settings::default(), Runner::new(GLC));
+        (settings.target, runner.readback, runner.gpu) = (target, Readback::Bytes, "llvmpipe".parse().unwrap());
+        let result = runner.run(&program.case(None).unwrap().compile(&settings).unwrap()).unwrap();
+        for (&sent, got) in values.iter().zip(result.values().map(|value| value as f32)) {
+            let wanted = if target == Target::Webgl1 && sent.abs() < f32::MIN_POSITIVE { 0.0 } else { sent };
+            assert!(
+                got.to_bits() == wanted.to_bits() || (got.is_nan() && sent.is_nan()),
+                "{target}: {sent:e} became {got:e}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_profile_file_sets_limits_and_squares_narrow_textures() {
+    let folder = Folder::with(kernel(COPY, json!({"outputShape": [3000], "inputs": {"x": {"shape": [3000]}}})));
+    folder.write("mali.json", r#"{"extends": "mobile", "squareNarrowTextures": true, "webgl1": {"maxInt": 2000}}"#);
+    let size = |profile: &str| {
+        let tensor = &folder
+            .glc(&format!("inspect p.json --format json --profile {profile}"))
+            .expect(0)
+            .objects("tensors")[0]["tensors"][0];
+        [&tensor["width"], &tensor["height"]].map(|side| side.as_u64().unwrap())
+    };
+    assert_eq!((size("mobile"), size("mali.json")), ([3000, 1], [55, 55]));
+    assert_eq!(folder.glc("check p.json --format json --profile mali.json --target all").codes(), ["index-range"; 2]);
+    folder.write("slip.json", r#"{"maxTextures": 8}"#).glc("check p.json --profile slip.json").expect(1);
+}
+
+#[test]
+fn the_matrix_tells_the_causes_apart() {
+    let folder = Folder::new();
+    let edge = "void main() { setOutput(getX(getOutputCoords() + 1)); }";
+    let exact = json!({"inputs": {"x": [1, 2, 2049]}, "expected": {"data": [1, 2, 2049], "rtol": 0}});
+    let table = json!({"customUniforms": [{"name": "t", "type": "vec4", "arrayIndex": 20}], "uniforms": {"t": vec![1; 80]}, "expected": [1, 1, 1]});
+    folder.write("layout.json", kernel(edge, json!({"expected": [2, 3, 3]})).to_string());
+    folder.write("precision.json", kernel(COPY, exact).to_string());
+    folder.write("limit.json", kernel("void main() { setOutput(t[19].x); }", table).to_string());
+    folder.write(
+        "modulo.json",
+        kernel("void main() { setOutput(float(getOutputCoords() % 2)); }", json!({"expected": [0, 1, 0]})).to_string(),
+    );
+    assert_snapshot("output/matrix", &folder.glc("test . --matrix --gpu softpipe").expect(1).stdout);
+    Folder::at("programs").glc("test shape_uniforms.json --matrix").expect(0);
+}
+
+#[test]
+fn info_reports_what_trying_shows() {
+    let info = |extensions: &str| {
+        let ran: Ran = Folder::new()
+            .command("info --gpu software --format json")
+            .env("MESA_EXTENSION_OVERRIDE", extensions)
+            .output()
+            .unwrap()
+            .into();
+        ran.expect(0).objects("renderer").remove(0)
+    };
+    let full = info("");
+    assert_eq!([&full["floatRendering"], &full["floatDownload"], &full["fences"]], [true; 3]);
+    assert_eq!((&full["maxSamplers"], &full["targets"]), (&json!(16), &json!(["webgl2", "webgl1"])));
+    assert_eq!(
+        info("-GL_OES_texture_float -GL_EXT_color_buffer_float")["extensions"]
+            .to_string()
+            .matches("GL_OES_texture_float\"")
+            .count(),
+        0
+    );
+}
+
+#[test]
+fn building_and_checking_need_no_driver() {
+    for arguments in ["build", "check", "inspect"] {
+        let mut command = Folder::at("programs").command(&format!("{arguments} blur.json"));
+        Ran::from(command.env("__EGL_VENDOR_LIBRARY_FILENAMES", "/nowhere").output().unwrap()).expect(0);
+    }
+}
+
+#[test]
+fn bench_times_each_phase_of_each_engine() {
+    let ran =
+        Folder::at("programs").glc("bench matmul.json --engine fragment,compute --runs 3 --format json").expect(0);
+    let columns = ran.objects("kernelMs");
+    assert_eq!(columns.iter().map(|column| &column["engine"]).collect::<Vec<_>>(), ["fragment", "compute"]);
+    for column in columns {
+        assert_eq!((&column["bytes"], &column["kernelMs"]["runs"]), (&json!(4 * (15 + 15 + 9)), &json!(3)));
+        assert!(
+            ["compileMs", "linkMs", "uploadMs", "downloadMs", "gbPerSecond"]
+                .iter()
+                .all(|key| column[key].as_f64().unwrap() > 0.0)
+        );
+    }
+}

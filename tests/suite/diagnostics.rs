@@ -1,0 +1,115 @@
+//! A snapshot of each kind of diagnostic, as people and machines get it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::support::{COPY, Folder, Ran, assert_snapshot, kernel};
+
+/// These need a broken driver or a bug. `robustness` and the unit tests cover them.
+const NOT_PROVOKED: [&str; 3] = ["driver-crash", "gl-error", "internal"];
+
+/// Sections of `==== NAME: ARGUMENTS`, in which `$A=B` sets a variable. Each has files as `---- NAME`,
+/// or the GLSL of a [`kernel`], perhaps after a comment with more keys for it.
+const SCENARIOS: &str = include_str!("diagnostics.txt");
+
+fn run_scenario(text: &str) -> (String, Ran) {
+    let (head, body) = text.split_once('\n').unwrap();
+    let (name, arguments) = head.split_once(": ").unwrap();
+    let folder = Folder::new();
+    let body = format!("\n{body}");
+    let mut parts = body.split("\n---- ");
+    let code = parts.next().unwrap().trim();
+    let (more, code) = code.strip_prefix("// ").and_then(|rest| rest.split_once('\n')).unwrap_or(("{}", code));
+    let mut program = kernel("", more.parse().unwrap());
+    (program["userCode"], program["userCodeFile"]) = (Value::Null, "p.glsl".into());
+    folder.write("p.glsl", code).write("p.json", program.to_string().replace(",\"", ",\n\""));
+    parts.map(|file| file.split_once('\n').unwrap()).for_each(|(name, content)| _ = folder.write(name, content));
+    let (variables, arguments): (Vec<_>, Vec<_>) = arguments.split(' ').partition(|word| word.starts_with('$'));
+    let mut command = folder.command(&arguments.join(" "));
+    command.envs(variables.iter().map(|variable| variable[1..].split_once('=').unwrap()));
+    (name.to_owned(), command.output().unwrap().into())
+}
+
+#[test]
+fn each_code_has_a_snapshot() {
+    let mut seen = BTreeSet::from(NOT_PROVOKED.map(str::to_owned));
+    let titles = regex::Regex::new(r"(?m)^(?:error|warning)\[([a-z0-9-]+)\]").unwrap();
+    for (name, ran) in SCENARIOS.split("==== ").skip(1).map(run_scenario) {
+        seen.extend(titles.captures_iter(&ran.stderr).map(|title| title[1].to_owned()));
+        assert_snapshot(
+            &format!("diagnostics/{name}"),
+            &format!("{}{}exit status {}", ran.stderr, ran.stdout, ran.status.unwrap()),
+        );
+    }
+    let all: BTreeSet<_> = Folder::new().glc("explain").expect(0).stdout.lines().map(str::to_owned).collect();
+    assert_eq!(all.difference(&seen).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn places_are_right_in_every_way_of_writing_code() {
+    let place = |folder: &Folder| {
+        let found = folder.glc("check p.json --format json").expect(1).objects("severity").remove(0);
+        (
+            found["file"].as_str().unwrap().to_owned(),
+            ["line", "column", "codeLine", "codeColumn"].map(|key| found[key].as_u64().unwrap()),
+        )
+    };
+    let escaped = "\u{feff}{\"outputShape\": [1],\r\n\"userCode\": \"/*\\ud83d\\ude00*/\\r\\nvoid main() {\\t/*é\\u00e9*/ oops; }\"}";
+    assert_eq!(place(&Folder::with(escaped)), ("p.json".into(), [2, 61, 2, 22]));
+    let lines = "{\"outputShape\": [1], \"userCode\": [\n  \"#line 40\",\n  \"void main() { oops; }\"\n]}";
+    assert_eq!(place(&Folder::with(lines)), ("p.json".into(), [3, 18, 2, 15]));
+    let joined = Folder::with(json!({"outputShape": [1], "userCodeFile": ["a.glsl", "sub dir\\b.glsl"]}));
+    joined.write("a.glsl", "// one\r// two").write("sub dir/b.glsl", "\u{feff}void main() {\r\n\toops;\r\n}");
+    assert_eq!(place(&joined), ("sub dir/b.glsl".into(), [2, 2, 4, 2]));
+}
+
+#[test]
+fn colour_follows_the_flag_and_the_environment() {
+    let folder = Folder::with(kernel("void main() { oops; }", Value::Null));
+    let has_colour = |flags: &str, variables: &[(&str, &str)]| {
+        folder
+            .command(&format!("check p.json{flags}"))
+            .env_remove("NO_COLOR")
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap()
+            .stderr
+            .contains(&0x1b)
+    };
+    assert!(!has_colour("", &[]) && has_colour(" --color always", &[]) && has_colour("", &[("CLICOLOR_FORCE", "1")]));
+    assert!(!has_colour("", &[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+}
+
+#[test]
+fn names_stay_text_wherever_they_are_written() {
+    let name = "../<a>&\u{1b}[31m\n::error";
+    let folder = Folder::with(kernel(COPY, json!({"name": name, "expected": [0, 0, 0], "\u{1b}]0;x\u{7}": 1})));
+    let ran = folder.glc("test p.json --color always --junit report.xml").expect(1);
+    assert!(ran.stdout.contains(r"../<a>&\u{1b}[31m\n::error") && !(ran.stderr + &ran.stdout).contains(['\u{7}']));
+    assert!(folder.text("report.xml").contains("../&lt;a&gt;&amp;") && !folder.text("report.xml").contains('\u{1b}'));
+    folder.glc("build p.json -o out --emit frag").expect(0);
+    assert!(folder.text("out/%2E.%2F%3Ca%3E&%1B[31m%0A%3A%3Aerror.webgl2.frag").contains("void main"));
+}
+
+#[test]
+fn input_past_a_limit_is_refused_and_odd_input_does_not_crash() {
+    let sum = |terms: usize| format!("void main() {{ setOutput({}1.0); }}", "getX(0) + ".repeat(terms));
+    let nested = format!("void main() {{ setOutput({}1.0{}); }}", "(".repeat(50_000), ")".repeat(50_000));
+    let chain = format!("void main() {{ {} setOutput(1.0); }}", "if (getX(0) > 1.0) return; else ".repeat(5000));
+    for (code, wanted) in [
+        (nested, "limit-exceeded"),
+        ("#if 1\n".repeat(9000), "limit-exceeded"),
+        (" ".repeat(2 << 20), "limit-exceeded"),
+        (sum(3000), "invalid-glsl"),
+        (chain, "invalid-glsl"),
+        ("\0".into(), "syntax-error"),
+    ] {
+        assert_eq!(
+            Folder::with(kernel(&code, Value::Null)).glc("check p.json --format json").expect(1).codes()[0],
+            wanted
+        );
+    }
+    assert_eq!(Folder::with("[".repeat(100_000)).glc("check p.json --format json").expect(1).codes(), ["invalid-json"]);
+    assert_eq!(Folder::new().glc("check /dev/zero --format json").expect(1).codes(), ["limit-exceeded"]);
+}

@@ -1,0 +1,13 @@
+//! Tests of the `glc` binary and of the library's public API. Those that run shaders need a GL driver.
+
+mod cases;
+mod data_files;
+mod devices;
+mod diagnostics;
+mod examples;
+mod indexing;
+mod modules;
+mod robustness;
+mod sanitizer;
+mod support;
+mod workflow;

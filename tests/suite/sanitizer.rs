@@ -1,0 +1,114 @@
+//! The sanitizer and the tracer.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, kernel};
+
+/// `severity line: message` of each finding, which must be the same on both targets.
+fn findings(program: &Value) -> Vec<String> {
+    let [first, second] = ["webgl2", "webgl1"].map(|target| {
+        let ran = Folder::with(program).glc(&format!("run p.json --sanitize --format json --target {target}"));
+        let describe = |found: &Value| {
+            format!(
+                "{} {}: {}",
+                found["severity"].as_str().unwrap(),
+                found["codeLine"],
+                found["message"].as_str().unwrap()
+            )
+        };
+        ran.objects("severity").iter().map(describe).collect::<Vec<_>>()
+    });
+    assert_eq!(first, second);
+    first
+}
+
+#[test]
+fn a_read_that_max_or_min_hides_is_an_error_inside_macros_and_functions() {
+    for function in ["max", "min"] {
+        let code = format!(
+            "#define NEXT(i) getX((i) + 1)\nfloat pick(int i) {{\n return {function}(getX(i), NEXT(i));\n}}\nvoid main() {{ setOutput(pick(getOutputCoords())); }}"
+        );
+        assert_eq!(
+            findings(&kernel(&code, Value::Null)),
+            ["error 3: output [2] read `x[3]`, but `x` has shape [3]; 1 output is affected"]
+        );
+    }
+}
+
+#[test]
+fn each_axis_is_checked_but_an_unpacked_one_of_size_one() {
+    let reading = |arguments: &str| {
+        findings(&kernel(
+            &format!("void main() {{ setOutput(getX({arguments})); }}"),
+            json!({"inputs": {"x": {"shape": [2, 1, 2], "fill": 1}}}),
+        ))
+    };
+    assert_eq!(reading("0, 7, 1"), [""; 0]);
+    assert_eq!(
+        reading("0, 2"),
+        ["error 1: output [0] read `x[0, 0, 2]`, but `x` has shape [2, 1, 2]; 3 outputs are affected"]
+    );
+}
+
+#[test]
+fn padding_lanes_raise_no_alarm_but_real_lanes_do() {
+    let packed = |data: Value| {
+        let code = "void main() { setOutput(min(abs(log(getXAtOutCoords())), 0.0)); }";
+        findings(&kernel(
+            code,
+            json!({"packedInputs": true, "packedOutput": true, "outputShape": [1, 3], "inputs": {"x": [data]}}),
+        ))
+    };
+    assert_eq!(packed(json!([1, 2, 3])), [""; 0]);
+    let wanted = "warning 1: output [0, 1] computed `log(0)`, which is undefined for a number that is not positive; 2 outputs are affected";
+    assert_eq!(packed(json!([1, 0, 0])), [wanted]);
+}
+
+#[test]
+fn side_effects_happen_once() {
+    let code = "void main() { int i = -1; float a = getX(++i); float b = sqrt(getX(++i) + 2.0); setOutput(a + b + getX(++i) + float(6 / i++) + float(i)); }";
+    assert_eq!(findings(&kernel(code, Value::Null)), [""; 0]);
+    let trace = Folder::with(kernel(code, Value::Null)).glc("run p.json --trace 0 --format json").expect(0);
+    let events = trace.objects("events").remove(0);
+    assert_eq!(events["events"].as_array().unwrap().last().unwrap()["value"], json!([12.0]));
+    assert_eq!(trace.data(), [12.0; 3]);
+}
+
+#[test]
+fn direct_writes_count_and_discard_does_not() {
+    let code = "void write(out vec4 to) { to = vec4(1); }\nvoid leave() { discard; }\nvoid main() { write(outputColor); if (getOutputCoords() == 1) leave(); }";
+    let ran = Folder::with(kernel(code, Value::Null)).glc("run p.json --sanitize --format json").expect(1);
+    assert_eq!(ran.objects("severity")[0]["message"], "output [1] was never written; 1 output is affected");
+    assert_eq!(ran.data(), [1.0, 0.0, 1.0]);
+}
+
+#[test]
+fn an_infinity_is_traced_to_the_statement_pass_and_repeat_that_made_it() {
+    let pass = |name: &str, from: &str, code: &str| json!({"name": name, "variableNames": ["x"], "outputShape": [2], "bind": {"x": from}, "userCode": code});
+    let mut square = pass("square", "x", "void main() {\n float v = getXAtOutCoords();\n v *= v;\n setOutput(v);\n}");
+    (square["repeat"], square["feedback"]) = (9.into(), "x".into());
+    let program = json!({"inputs": {"x": [1, 10]}, "passes": [square, pass("copy", "square", crate::support::COPY)]});
+    assert_eq!(
+        findings(&program),
+        ["warning 3: output [1] is Infinity, and it first appeared here; 1 output is not finite"]
+    );
+    assert!(Folder::with(program).glc("run p.json --sanitize").stderr.contains("pass `square`, at repeat 6 of 9"));
+}
+
+#[test]
+fn a_trace_keeps_large_integers_and_structs_and_stops_at_its_limit() {
+    let code = "struct S { int a; bool b; };\nvoid main() {\n S s = S(-2147483647, true);\n for (int i = 0; i < 500; i++) s.a++;\n setOutput(0.0);\n}";
+    let trace = Folder::with(kernel(code, Value::Null))
+        .glc("run p.json --trace 2 --trace-limit 3 --format json")
+        .expect(0)
+        .objects("events")
+        .remove(0);
+    let events: Vec<_> = trace["events"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| json!([event["codeLine"], event["name"], event["value"]]))
+        .collect();
+    assert_eq!(events, [json!([3, "s", [-2147483647, 1]]), json!([4, "i", [0]]), json!([4, "s.a", [-2147483646]])]);
+    assert_eq!(trace["total"], 1003);
+}

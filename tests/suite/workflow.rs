@@ -1,0 +1,172 @@
+//! Cases, blessing, sharding, watching, and the tutorial.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{COPY, Folder, GLC, Ran, kernel};
+
+#[test]
+fn blessing_changes_only_the_results() {
+    let before = "\u{feff}{\r\n\t// doubles\r\n\t\"variableNames\": [\"x\"], \"outputShape\": [2], \"inputs\": {\"x\": {\"range\": {}}},\r\n\
+        \t\"userCode\": \"void main() { setOutput(2.0 * getXAtOutCoords()); }\",\r\n\t\"cases\": {\r\n\
+        \t\t\"right\": {\"expected\": [0.00001, 2]},\r\n\
+        \t\t\"stale\": {\"expected\": {\"shape\": [3], \"data\": [7, 7, 7], /* loose */ \"atol\": 0.5}},\r\n\
+        \t\t\"new\": {\r\n\t\t\t\"outputShape\": [1] // one\r\n\t\t},\r\n\
+        \t\t\"a/b\": {\"outputShape\": [300],},\r\n\t},\r\n}\r\n";
+    let after = before
+        .replace("[3], \"data\": [7, 7, 7]", "[2], \"data\": [0.0, 2.0]")
+        .replace("[1] // one", "[1], // one\r\n\t\t\t\"expected\": {\"data\": [0.0]}")
+        .replace("[300],}", "[300], \"expected\": {\"file\": \"p.a%2Fb.expected.npy\"},}");
+    let folder = Folder::with(before);
+    assert!(folder.glc("test p.json --bless").expect(0).stdout.contains("blessed 3 results"));
+    assert_eq!(folder.text("p.json"), after);
+    assert_eq!(folder.glc("test .").expect(0).last_line(), "4 passed, 0 failed");
+    assert!(!folder.glc("test p.json --bless").expect(0).stdout.contains("blessed"));
+}
+
+#[test]
+fn shards_cover_every_case_once_and_filters_choose() {
+    let cases: Value =
+        (0..5).map(|n| (format!("n{n}"), json!({"defines": {"N": n}, "expected": {"fill": n}}))).collect();
+    let folder = Folder::with(kernel("void main() { setOutput(float(N)); }", json!({"cases": cases})));
+    folder
+        .write("deep/q.jsonc", kernel(COPY, json!({"expected": [1, 2, 3]})).to_string())
+        .write("package.json", "{}")
+        .write("broken.json", "{");
+    let names = |flags: &str| {
+        Vec::from_iter(
+            folder
+                .glc(&format!("test . --format json {flags}"))
+                .objects("status")
+                .iter()
+                .map(|test| test["name"].as_str().unwrap().to_owned()),
+        )
+    };
+    let mut sharded = [names("--shard 1/3"), names("--shard 2/3"), names("--shard 3/3 --jobs 8")].concat();
+    sharded.sort();
+    assert_eq!(sharded, ["./broken.json", "p/n0", "p/n1", "p/n2", "p/n3", "p/n4", "q"]);
+    assert_eq!(names("--filter n3"), ["p/n3"]);
+    folder.glc("test . --filter nothing").expect(2);
+    assert_eq!(folder.glc("test . --junit r.xml").expect(1).last_line(), "6 passed, 1 failed");
+    assert!(
+        folder.text("r.xml").contains("tests=\"7\" ")
+            && folder.text("r.xml").contains("<failure message=\"this is not valid JSON")
+    );
+}
+
+#[test]
+fn values_override_each_other_in_order() {
+    let add = json!({"variableNames": ["x"], "outputShape": [1], "inputs": {"x": 1000}, "uniforms": {"a": 1, "b": 1, "c": 1},
+        "userCode": "uniform float a, b, c; void main() { setOutput(getXAtOutCoords() + 100.0 * a + 10.0 * b + c); }"});
+    let folder = Folder::with(
+        json!({"inputs": {"start": 0}, "uniforms": {"b": 2, "c": 2}, "passes": [{"use": "sub/inner.json", "bind": {"x": "start"}}]}),
+    );
+    folder
+        .write("sub/add.json", add.to_string())
+        .write("sub/inner.json", json!({"passes": [{"use": "add.json", "uniforms": {"c": 3}}]}).to_string());
+    assert_eq!(folder.data("p.json"), [123.0]);
+    assert_eq!(folder.data("p.json --uniform c=4 --input start=5000"), [5124.0]);
+    folder.glc("run p.json --uniform d=4").expect(2);
+}
+
+#[test]
+fn a_packed_reshape_adds_a_step_only_when_blocks_change() {
+    let steps = |to: [usize; 3]| {
+        let pass = |name, shape| json!({"name": name, "variableNames": ["x"], "outputShape": shape, "packedInputs": true, "packedOutput": true, "userCode": COPY});
+        let mut second = pass("b", to);
+        second["bind"] = json!({"x": {"from": "a", "shape": to}});
+        let inspected = Folder::with(json!({"passes": [pass("a", [1, 6, 3]), second]}))
+            .glc("inspect p.json --format json")
+            .expect(0);
+        inspected.objects("steps")[0]["steps"].as_array().unwrap().len()
+    };
+    assert_eq!((steps([3, 2, 3]), steps([2, 3, 3])), (2, 3));
+}
+
+#[test]
+fn two_programs_never_write_one_file_and_new_overwrites_nothing() {
+    let folder = Folder::with(kernel(COPY, Value::Null));
+    assert!(
+        folder
+            .write("sub/p.json", folder.text("p.json"))
+            .glc("build . -o out")
+            .expect(1)
+            .stderr
+            .contains("would both write")
+    );
+    folder.glc("new p").expect(2);
+}
+
+#[test]
+fn watching_follows_included_files_through_errors_and_renames() {
+    struct Killed(std::process::Child);
+    impl Drop for Killed {
+        fn drop(&mut self) {
+            self.0.kill().and_then(|()| self.0.wait()).unwrap();
+        }
+    }
+    let folder = Folder::with(json!({"outputShape": [1], "userCodeFile": "code/k.glsl"}));
+    let (reader, writer) = std::io::pipe().unwrap();
+    let _watcher = Killed(
+        folder.command("run p.json --watch").stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap(),
+    );
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    let see = |wanted: &str| {
+        for text in [wanted, "watching"] {
+            crate::support::wait_for(text, || lines.try_iter().find(|line| line.contains(text)));
+        }
+    };
+    see("cannot read");
+    for (value, wanted) in [("1.5", "[1.5]"), ("oops", "`oops` is not declared"), ("2.5", "[2.5]")] {
+        folder.write("code/.swap", format!("void main() {{ setOutput({value}); }}"));
+        std::fs::rename(folder.path.join("code/.swap"), folder.path.join("code/k.glsl")).unwrap();
+        see(wanted);
+    }
+}
+
+/// In its `console` blocks, a line after `$ ` is run, and each line below it must be printed.
+#[test]
+fn the_tutorial_works_as_written() {
+    let (tutorial, folder) = (Folder::at("docs").text("tutorial.md"), Folder::new());
+    let path = format!("{}:{}", std::path::Path::new(GLC).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let blocks = tutorial.split("```console").skip(1).map(|block| block.split("```").next().unwrap());
+    let steps: Vec<_> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
+    assert!(steps.len() > 5);
+    for mut lines in steps.into_iter().map(str::lines) {
+        let command = lines.next().unwrap();
+        let ran = Ran::from(
+            Command::new("sh")
+                .args(["-c", command])
+                .current_dir(&folder.path)
+                .env("PATH", &path)
+                .stdin(Stdio::null())
+                .output()
+                .unwrap(),
+        );
+        let (printed, shown): (_, Vec<_>) = (ran.stderr + &ran.stdout, lines.collect());
+        assert!(shown.iter().all(|line| printed.contains(line)), "{command}\n{printed}");
+        assert_eq!(ran.status == Some(0), !shown.iter().any(|line| line.starts_with("error")), "{command}\n{printed}");
+    }
+}
+
+#[test]
+fn the_manual_commands_print_what_they_promise() {
+    let folder = Folder::new();
+    assert!(folder.glc("completions bash").expect(0).stdout.contains("--max-texture-size"));
+    assert!(folder.glc("man").expect(0).stdout.contains(".TH glc 1"));
+    assert_eq!(folder.glc("schema").expect(0).stdout.parse::<Value>().unwrap()["title"], "glc program");
+    assert!(folder.glc("explain zero-divisor").expect(0).stdout.contains("integer division"));
+    for command in
+        ["build", "check", "run", "test", "bench", "inspect", "info", "new", "explain", "schema", "completions", "man"]
+    {
+        assert!(
+            folder.glc(&format!("{command} --help")).expect(0).stdout.contains(&format!("\n  glc {command}")),
+            "{command}"
+        );
+    }
+}
