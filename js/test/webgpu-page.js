@@ -1,5 +1,4 @@
 // In the page: runs a built program with WebGPU, knowing only what its manifest says.
-/* global GPUBufferUsage, GPUMapMode */
 const device = await (await navigator.gpu.requestAdapter()).requestDevice();
 const {STORAGE, UNIFORM, COPY_SRC, COPY_DST, MAP_READ} = GPUBufferUsage;
 const allocate = (size, usage = STORAGE | COPY_SRC | COPY_DST) => device.createBuffer({size, usage});

@@ -1,0 +1,71 @@
+// Time and memory of whole commands, with the driver's shader cache off.
+import {spawn, spawnSync} from 'node:child_process';
+import {once} from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import {root, scratchFolder} from '../js/test/support.js';
+
+export const GLC = process.env.GLC_BINARY = path.join(root, 'target/release/glc');
+process.env.MESA_SHADER_CACHE_DISABLE = 'true';
+process.env.__GL_SHADER_DISK_CACHE = '0';
+
+export const median = values => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export function report(work, ours, theirs, unit = 'ms') {
+  console.log(`| ${work} | ${ours.toFixed(1)} ${unit} | ${theirs.toFixed(1)} ${unit} | ${(theirs / ours).toFixed(2)} |`);
+}
+
+/** The median milliseconds of each command. They take turns, so that a busy moment hits all alike. */
+export function race(runs, ...commands) {
+  const times = commands.map(() => []);
+  for (let run = 0; run < runs; run++) {
+    commands.forEach(([command, ...args], at) => {
+      const started = performance.now();
+      const {status} = spawnSync(command, args, {stdio: 'ignore'});
+      if (status !== 0) throw new Error(`${command} ${args.slice(0, 3).join(' ')} gave ${status}`);
+      times[at].push(performance.now() - started);
+    });
+  }
+  return times.map(median);
+}
+
+/** Milliseconds, and the sum of the peak megabytes of glc and of each of its workers. */
+export async function footprint(...args) {
+  const started = performance.now();
+  const child = spawn(GLC, args, {stdio: 'ignore'});
+  const peaks = new Map();
+  const read = file => {
+    try {
+      return fs.readFileSync(file, 'utf8');
+    } catch {
+      return ''; // It has just ended.
+    }
+  };
+  const sampler = setInterval(() => {
+    const threads = fs.existsSync(`/proc/${child.pid}`) ? fs.readdirSync(`/proc/${child.pid}/task`) : [];
+    const workers = threads.flatMap(thread => read(`/proc/${child.pid}/task/${thread}/children`).split(' ').filter(Boolean));
+    for (const pid of [child.pid, ...workers]) {
+      const status = read(`/proc/${pid}/status`);
+      const kilobytes = status.match(/VmHWM:\s*(\d+)/)?.[1];
+      if (kilobytes) peaks.set(pid, kilobytes / 1024);
+    }
+  }, 4);
+  const [status] = await once(child, 'exit');
+  clearInterval(sampler);
+  if (status !== 0) throw new Error(`glc ${args.join(' ')} gave ${status}`);
+  return {ms: performance.now() - started, megabytes: [...peaks.values()].reduce((a, b) => a + b)};
+}
+
+/** Writes programs into a new folder, and gives its path. */
+export function folderOf(programs) {
+  const folder = scratchFolder();
+  for (const [name, program] of Object.entries(programs)) fs.writeFileSync(path.join(folder, `${name}.json`), JSON.stringify(program));
+  return folder;
+}
+
+/** The WebGL 2 programs of a recorded corpus, each with TensorFlow.js's shader beside it. */
+export function corpusFiles() {
+  if (!process.env.CORPUS) throw new Error('set CORPUS to a folder of recorded kernels');
+  const folder = path.join(process.env.CORPUS, 'webgl2');
+  return fs.readdirSync(folder).filter(name => name.endsWith('.json')).sort().map(name => path.join(folder, name));
+}
