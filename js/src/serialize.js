@@ -1,3 +1,6 @@
+/** `JSON.stringify` drops the sign of a zero, so this string holds its place. */
+const NEGATIVE_ZERO = '\0-0';
+
 /**
  * Makes plain JSON of what `JSON.stringify` would lose.
  * @param {string} _key
@@ -5,6 +8,7 @@
  */
 function replacer(_key, value) {
   if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
+  if (Object.is(value, -0)) return NEGATIVE_ZERO;
   if (typeof value === 'bigint') return Number(value);
   if (ArrayBuffer.isView(value)) return Array.from(/** @type {Float32Array} */ (value));
   if (typeof value?.dataSync === 'function') return {shape: value.shape, dtype: value.dtype, data: value.dataSync()};
@@ -16,7 +20,7 @@ function replacer(_key, value) {
  * @param {unknown} value
  */
 export function toJson(value) {
-  return JSON.stringify(value, replacer);
+  return JSON.stringify(value, replacer)?.replaceAll(JSON.stringify(NEGATIVE_ZERO), '-0.0');
 }
 
 /**

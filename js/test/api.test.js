@@ -27,6 +27,11 @@ test('run takes an instance and typed arrays, and keeps NaN', async () => {
   assert.deepEqual(result, {shape: [2, 2], dtype: 'float32', data: new Float32Array([2.5, NaN, -Infinity, 8.5]), diagnostics: []});
 });
 
+test('a zero keeps its sign', async () => {
+  const program = {variableNames: ['x'], outputShape: [], userCode: 'void main() { setOutput(1.0 / getX()); }', inputs: {x: -0}};
+  assert.deepEqual((await run(program)).data, Float32Array.of(-Infinity));
+});
+
 test('flat data takes the shape that the file gives its input', async () => {
   const {data} = await run(path.join(root, 'programs/argmax.json'), {inputs: {x: Int32Array.of(0, 0, 0, 9, 0, 9, 0, 0, 9, 0, 0, 0)}});
   assert.deepEqual(data, Int32Array.of(3, 1, 0));

@@ -58,6 +58,9 @@ fn coords(text: &str) -> Result<Coords, &'static str> {
 impl Args {
     pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
         if let Some(path) = &self.output {
+            if path.canonicalize().is_ok_and(|output| self.path.canonicalize().is_ok_and(|program| program == output)) {
+                return Err(Diagnostic::error(Code::Usage, "`-o` would overwrite the program with its result").into());
+            }
             let allowed: &[&str] = if self.heatmap { &["png"] } else { &["npy", "png", "json"] };
             if !allowed.contains(&io::extension(path).as_str()) {
                 let endings =

@@ -25,15 +25,13 @@ pub fn of_kernel(analysis: &Analysis, kernel: &Kernel, values: &[UniformValue]) 
         let total = leaves.iter().filter_map(|leaf| leaf.ty.components()).sum();
         let whole =
             if ty.components().is_some() { ty.clone() } else { Type::Array(Box::new(Type::FLOAT), Some(total)) };
-        match value.map(|value| value.fault(&whole).map_or(Ok(value), Err)) {
-            Some(Ok(value)) => {
-                let mut numbers = value.values.iter().copied();
-                for leaf in &mut leaves {
-                    leaf.values = leaf.ty.components().map(|count| numbers.by_ref().take(count).collect());
-                }
+        // A sampler has no numbers. It is refused if it is read.
+        if let Some(value) = value.filter(|_| total > 0) {
+            faults.extend(value.fault(&whole));
+            let mut numbers = value.values.iter().copied();
+            for leaf in &mut leaves {
+                leaf.values = leaf.ty.components().map(|count| numbers.by_ref().take(count).collect());
             }
-            Some(Err(fault)) => faults.push(fault),
-            None => {}
         }
         uniforms.extend(leaves);
         names.push(name.to_owned());

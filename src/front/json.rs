@@ -84,6 +84,8 @@ fn syntax_help(from_fault: &str) -> Option<&'static str> {
     let starts_with = |words: &[&str]| words.iter().any(|word| from_fault.trim_start_matches('-').starts_with(word));
     if starts_with(&["NaN", "Infinity"]) {
         Some("write non-finite numbers as the strings `\"NaN\"`, `\"Infinity\"` and `\"-Infinity\"`")
+    } else if starts_with(&["```"]) {
+        Some("this is a Markdown fence: remove it, and the one at the end")
     } else if starts_with(&["'", "`", "“", "”", "‘", "’"]) {
         Some("JSON strings take plain double quotes; for code of many lines, use an array of lines or `userCodeFile`")
     } else if starts_with(&["\u{a0}", "\u{200b}", "\u{feff}"]) {

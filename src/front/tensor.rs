@@ -44,16 +44,15 @@ impl TensorSpec {
     pub fn settle(&self, shape: &Shape, dtype: Dtype, faults: &Faults) -> Option<Values> {
         let Spanned { value: Content { values, shape: found }, span } = self.content.as_ref()?;
         let refuse = |code, message: String| faults.report(Diagnostic::error(code, message).at(span.clone()));
+        let may_reshape = self.shape.is_some() && !matches!(values, Values::Listed(_));
         match found {
             Some(found) if found.elements() != shape.elements() => {
                 let (given, needed) = (count(found.elements(), "value"), shape.elements());
                 return refuse(Code::ShapeMismatch, format!("this has {given}, but shape {shape} needs {needed}"));
             }
             // A transposed matrix has the right number of values too.
-            Some(found) if found.rank() > 1 && (self.shape.is_none() || matches!(values, Values::Listed(_))) => {
-                if found.squeezed() != shape.squeezed() {
-                    return refuse(Code::ShapeMismatch, format!("this has shape {found}, but {shape} is needed"));
-                }
+            Some(found) if found.rank() > 1 && !may_reshape && found.squeezed() != shape.squeezed() => {
+                return refuse(Code::ShapeMismatch, format!("this has shape {found}, but {shape} is needed"));
             }
             _ => {}
         }

@@ -143,6 +143,14 @@ impl Checks {
                     code.observe(within, divisor, &format!("{test} }}"));
                 }
             }
+            (ExprKind::Call(name, Callee::Other), [_, _, weight])
+                if name == "mix" && weight.ty.scalar() == Some(Scalar::Float) =>
+            {
+                within
+                    .into_iter()
+                    .filter(|_| expr.ty != Type::Unknown)
+                    .for_each(|within| code.redirect(within, expr, &exact_mix(expr)));
+            }
             (ExprKind::Call(name, Callee::Other), operands) => {
                 let domain = DOMAINS.iter().find(|(function, arity, ..)| function == name && *arity == operands.len());
                 let Some(&(function, _, condition, undefined_for)) = domain else { return Ok(()) };
@@ -224,6 +232,15 @@ impl Checks {
         code.redirect(within, call, &format!("{ty} glc_v = {getter}({arguments}); {test} if (glc_mode == 0) glc_v = {ty}(glc_poison); }} return glc_v;"));
         Ok(())
     }
+}
+
+/// Drivers compute `x + (y - x) * a`, in which a poisoned `x` would swamp `y` although its weight is 0.
+fn exact_mix(call: &Expr) -> String {
+    let lane = |lane: usize| {
+        let [x, y, a] = [0, 1, 2].map(|at| component(at, &call.operands[at].ty, lane));
+        format!("{a} == 1.0 ? {y} + 0.0 * {x} : mix({x}, {y}, {a})")
+    };
+    format!("return {}({});", call.ty, join((0..call.ty.components().unwrap_or(1)).map(lane), ", "))
 }
 
 /// One lane of an argument. A scalar serves every lane.

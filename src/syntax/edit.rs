@@ -33,6 +33,13 @@ impl Edits {
         self.wrap(token..token + 1, "", text);
     }
 
+    /// Takes `tokens` out, and gives their edited text.
+    pub fn cut(&mut self, code: &Expanded, tokens: Range<usize>) -> String {
+        let text = self.apply(code, tokens.clone());
+        self.tokens.extend(tokens.map(|token| (token, Edit { instead: Some(String::new()), ..Edit::default() })));
+        text
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tokens.is_empty()
     }

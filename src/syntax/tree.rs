@@ -231,6 +231,19 @@ impl Tree {
         })
     }
 
+    /// The functions that have a body, each after those that it calls. The code must have no recursion.
+    pub fn callees_first(&self) -> Vec<usize> {
+        fn visit(tree: &Tree, function: usize, order: &mut Vec<usize>) {
+            if let Some(defined) = tree.definition(function).filter(|defined| !order.contains(defined)) {
+                tree.calls_from(defined).for_each(|(callee, _)| visit(tree, callee, order));
+                order.push(defined);
+            }
+        }
+        let mut order = Vec::new();
+        (0..self.functions.len()).for_each(|function| visit(self, function, &mut order));
+        order
+    }
+
     /// The expressions in `main` and in all that it calls.
     pub fn reachable_expressions(&self) -> Vec<&Expr> {
         let mut is_reached = vec![false; self.functions.len()];

@@ -65,7 +65,9 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
     // A C string cannot hold NUL. Its stand-in is as invalid in code and as harmless in a comment.
     let is_valid = validator.compile(&[&text.replace('\0', "\u{1}")], options(job)).is_ok();
     let translation = if is_valid && job != Job::Verdict { validator.object_code() } else { String::new() };
-    Outcome { is_valid, log: validator.info_log(), translation }
+    // The token that a message quotes can be a line break.
+    let log = validator.info_log().replace("'\n'", "''");
+    Outcome { is_valid, log, translation }
 }
 
 fn options(job: Job) -> CompileOptions {

@@ -11,7 +11,8 @@ use crate::syntax::{Edits, Expr, Storage, Type, replace_words};
 use crate::target::Target;
 
 /// ANGLE writes no NaN or infinity in GLSL ES 1.00, so they pass through it as these unlikely numbers.
-const STAND_INS: [(f32, u32); 2] = [(3.402_817_3e38, f32::NAN.to_bits()), (3.402_811_9e38, f32::INFINITY.to_bits())];
+const STAND_INS: [(f32, u32); 2] =
+    [(f32::from_bits(0x7f7f_ffe1), f32::NAN.to_bits()), (f32::from_bits(0x7f7f_ffc7), f32::INFINITY.to_bits())];
 
 /// Translates a valid shader with `edits` made and `before` and `after` around its code.
 pub fn translate_text(
@@ -71,8 +72,8 @@ fn defer_global_initializers(analysis: &Analysis, edits: &mut Edits) {
         analysis.user_globals().filter(|global| global.storage == Storage::Global).map(|global| &global.declaration)
     {
         if operands.first().is_some_and(|initial| !initial.is_constant) {
-            assignments += &(edits.apply(&analysis.code, tokens.clone()) + ";\n");
-            tokens.clone().skip(1).for_each(|token| edits.replace(token, ""));
+            let name = analysis.code.text(tokens.start);
+            assignments += &format!("{name} {};\n", edits.cut(&analysis.code, tokens.start + 1..tokens.end));
         }
     }
     let main = analysis.user_functions().filter(|function| matches!(function.name.as_str(), "main" | "glc_main"));
@@ -122,8 +123,9 @@ fn lift(essl_100: &str) -> String {
 fn at_full_precision(text: &str) -> String {
     let text = replace_words(text, |word| matches!(word, "lowp" | "mediump").then_some("highp"));
     let version = text.lines().next().unwrap_or_default();
-    // ANGLE has dealt with every directive but the version.
-    let code = text.lines().filter(|line| !line.starts_with('#'));
+    // ANGLE has dealt with every directive but the version. `invariant` matters only between two programs.
+    let is_invariance = |line: &str| line.starts_with("invariant ") && line.split(' ').count() == 2;
+    let code = text.lines().filter(|line| !line.starts_with('#') && !is_invariance(line));
     [version, "precision highp float;", "precision highp int;"]
         .into_iter()
         .chain(code)

@@ -65,6 +65,12 @@ fn padding_lanes_raise_no_alarm_but_real_lanes_do() {
 }
 
 #[test]
+fn a_read_that_mix_gives_no_weight_is_harmless() {
+    let code = "void main() { int i = getOutputCoords(); setOutput(mix(getX(i + 1), 1.0, float(i == 2))); }";
+    assert!(matches!(&findings(&kernel(code, Value::Null))[..], [only] if only.starts_with("warning")));
+}
+
+#[test]
 fn side_effects_happen_once() {
     let code = "void main() { int i = -1; float a = getX(++i); float b = sqrt(getX(++i) + 2.0); setOutput(a + b + getX(++i) + float(6 / i++) + float(i)); }";
     assert_eq!(findings(&kernel(code, Value::Null)), [""; 0]);

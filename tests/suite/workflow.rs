@@ -86,7 +86,7 @@ fn a_packed_reshape_adds_a_step_only_when_blocks_change() {
 }
 
 #[test]
-fn two_programs_never_write_one_file_and_new_overwrites_nothing() {
+fn no_command_overwrites_what_is_not_its_own() {
     let folder = Folder::with(kernel(COPY, Value::Null));
     assert!(
         folder
@@ -97,6 +97,7 @@ fn two_programs_never_write_one_file_and_new_overwrites_nothing() {
             .contains("would both write")
     );
     folder.glc("new p").expect(2);
+    folder.glc("run p.json -o ./p.json").expect(2);
 }
 
 #[test]

@@ -31,19 +31,15 @@ pub fn from_translation(stage: &Stage, translation: &str) -> Result<String> {
 
 /// The same code with its functions last, each after those that it calls. `naga` panics on a forward call.
 fn callees_first(text: &str) -> Option<String> {
-    fn visit(tree: &Tree, function: usize, order: &mut Vec<usize>) {
-        if let Some(defined) = tree.definition(function).filter(|defined| !order.contains(defined)) {
-            tree.calls_from(defined).for_each(|(callee, _)| visit(tree, callee, order));
-            order.push(defined);
-        }
-    }
     let code = Expanded::new(text, Target::Webgl2).ok()?;
     let tree = Tree::parse(&code, Target::Webgl2)?;
     let places: Vec<_> = tree.functions.iter().map(|function| code.extent(function.tokens.clone())).collect();
     let starts = std::iter::once(0).chain(places.iter().map(|place| place.end));
     let between =
         starts.zip(places.iter().map(|place| place.start).chain([text.len()])).map(|(start, end)| &text[start..end]);
-    let mut order = Vec::new();
-    (0..places.len()).for_each(|function| visit(&tree, function, &mut order));
-    Some(between.chain(order.into_iter().flat_map(|function| [&text[places[function].clone()], "\n"])).collect())
+    Some(
+        between
+            .chain(tree.callees_first().into_iter().flat_map(|function| [&text[places[function].clone()], "\n"]))
+            .collect(),
+    )
 }

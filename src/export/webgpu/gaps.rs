@@ -1,5 +1,6 @@
 //! Rewrites the GLSL that `naga` cannot read, or refuses it on its line.
 
+use super::hazards::Hazards;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::syntax::{Callee, Edits, Expr, ExprKind, Scalar, Stmt, StmtKind, Tree, Type};
@@ -18,9 +19,11 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
         return Err(refuse(0..0, "code that glc cannot parse", "shorten its longest statement").into());
     };
     let (mut edits, mut faults) = (Edits::default(), Vec::new());
+    let hazards = Hazards::new(tree);
     for function in analysis.user_functions() {
         let Some(body) = &function.body else { continue };
         for expr in body.all_expressions().into_iter().filter(|expr| !expr.is_constant) {
+            faults.extend(hazards.of(expr).map(|(what, help)| refuse(expr.tokens.clone(), &what, help)));
             let name = format!("glc_rewritten{}to{}", expr.tokens.start, expr.tokens.end);
             match replacement(expr, tree, analysis.declares_struct(function)) {
                 Ok(Some(statements)) => {
@@ -44,12 +47,17 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
             }
         }
         body.walk(&mut |statement| {
+            test_after_continue(statement, analysis, &mut edits);
             let falls = fallen_into(statement);
             faults.extend(falls.map(|case| {
                 refuse(case.tokens.clone(), "falling through into this `case`", "end the case before it with `break`")
             }));
         });
     }
+    let nameless = analysis
+        .user_tokens()
+        .filter(|&token| (analysis.code.text(token), analysis.code.text(token + 1)) == ("struct", "{"));
+    faults.extend(nameless.map(|token| refuse(token..token + 1, "a struct with no name", "give it one")));
     Error::unless_only_warnings(faults).map(|_| edits)
 }
 
@@ -110,6 +118,20 @@ fn call_instead(expr: &Expr, function: &str, analysis: &Analysis, edits: &mut Ed
     between
         .filter(|&token| matches!(analysis.code.text(token), "==" | "!="))
         .for_each(|operator| edits.replace(operator, ","));
+}
+
+/// In `naga`, `continue` skips the test of a `do` loop. A `for` loop makes the test its step.
+fn test_after_continue(statement: &Stmt, analysis: &Analysis, edits: &mut Edits) {
+    let (StmtKind::Loop { runs_at_least_once: true, .. }, [body]) = (statement.kind, statement.children.as_slice())
+    else {
+        return;
+    };
+    if body.jumps(StmtKind::Continue) {
+        let (keyword, semicolon) = (body.tokens.end, statement.tokens.end - 1);
+        let test = edits.cut(&analysis.code, keyword + 1..semicolon);
+        [keyword, semicolon].into_iter().for_each(|token| edits.replace(token, ""));
+        edits.replace(statement.tokens.start, format!("for (bool glc_again = true; glc_again; glc_again = {test})"));
+    }
 }
 
 /// The labels of a `switch` that the statements before them can run into.

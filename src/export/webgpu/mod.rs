@@ -6,6 +6,7 @@
 mod block;
 mod desktop;
 mod gaps;
+mod hazards;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 

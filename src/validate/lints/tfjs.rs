@@ -3,6 +3,7 @@
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::glsl::Assembly;
+use crate::program::Variable;
 use crate::target::Target;
 use crate::validate::Analysis;
 
@@ -40,14 +41,16 @@ pub fn infinity(analysis: &Analysis) -> Option<Diagnostic> {
 }
 
 pub fn variable_names(assembly: &Assembly) -> impl Iterator<Item = Diagnostic> {
-    assembly.kernel.variables.iter().filter(|variable| matches!(variable.name.as_str(), "coords" | "uv")).map(
-        |variable| {
-            Diagnostic::warning(
-                Code::TfjsDifference,
-                format!("TensorFlow.js rejects an input named `{}`", *variable.name),
-            )
+    let is_hidden = |variable: &&Variable| match variable.name.as_str() {
+        "coords" | "uv" => true,
+        "index" => variable.shape.rank() == 1,
+        "row" | "col" => variable.shape.squeezed().rank() >= 2,
+        "depth" => variable.shape.squeezed().rank() >= 3 && !assembly.kernel.packed_inputs,
+        _ => false,
+    };
+    assembly.kernel.variables.iter().filter(is_hidden).map(|variable| {
+        Diagnostic::warning(Code::TfjsDifference, format!("TensorFlow.js rejects an input named `{}`", *variable.name))
             .at(variable.name.span.clone())
             .with_help("its getters have a local variable of that name; choose another")
-        },
-    )
+    })
 }
