@@ -45,10 +45,11 @@ impl Stage {
             let language = if variant.dialect.is_compute() { crate::Target::Webgl2 } else { target };
             Analysis::new(assembly.write(&mentions, variant), language)
         };
-        let mut variant = Variant::plain(target);
+        let mut variant = Variant { dead: assembly.uncalled_getters(&mentions), ..Variant::plain(target) };
         let mut analysis = write(&variant)?;
-        variant.dead = dead_overloads(&analysis);
-        if !variant.dead.is_empty() {
+        let dead = dead_overloads(&analysis);
+        if !dead.is_empty() {
+            variant.dead.extend(dead);
             analysis = write(&variant)?;
         }
         if pass.is_some() {

@@ -58,6 +58,8 @@ pub fn name_in(dialect: Dialect, name: &str) -> String {
 /// The words of a kernel's code that may refer to the prelude.
 pub struct Mentions {
     words: HashSet<String>,
+    /// Getters, each with a number of arguments that it is called with.
+    getter_calls: HashSet<(String, usize)>,
     /// It has an `INFINITY` of its own, as it may in TensorFlow.js under WebGL 2.
     declares_infinity: bool,
 }
@@ -76,7 +78,9 @@ impl Mentions {
             || (1..code.len()).any(|at| code.text(at) == "INFINITY" && code.declares(at, target));
         // A declared name that the prelude has too must clash with it, as in TensorFlow.js.
         words.extend(declared.into_iter().map(|name| name.value.clone()));
-        Self { words, declares_infinity }
+        let getters = (0..code.len()).filter(|&at| code.text(at).starts_with("get"));
+        let getter_calls = getters.filter_map(|at| Some((code.text(at).to_owned(), code.arity(at)?))).collect();
+        Self { words, getter_calls, declares_infinity }
     }
 
     pub fn contains(&self, word: &str) -> bool {
@@ -123,6 +127,15 @@ impl Assembly {
         }
         let uniforms = helpers.iter().filter_map(|helper| helper.uniform.clone()).collect();
         writer.finish(kernel.code.clone(), catalog, uniforms)
+    }
+
+    /// The shorter getters that the code does not call. Its tokens tell, so most shaders are written only once.
+    pub fn uncalled_getters(&self, mentions: &Mentions) -> HashSet<Overload> {
+        let shorter = self.kernel.variables.iter().zip(&self.inputs).filter_map(|(variable, layout)| {
+            Some((variable.getter(), kept_axes(layout).len())).filter(|(_, arity)| *arity < layout.shape.rank())
+        });
+        let uncalled = shorter.filter(|call| !mentions.getter_calls.contains(call));
+        uncalled.map(|(name, arity)| (name, vec!["int".to_owned(); arity])).collect()
     }
 
     /// Every helper that this kernel could use, each after those that it needs.

@@ -1,5 +1,8 @@
 //! The words that GLSL ES gives a meaning to.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use super::types::{Scalar, Type};
 use crate::target::Target;
 
@@ -44,15 +47,21 @@ fn lists(words: &str, word: &str) -> bool {
 
 /// Whether `word` names a scalar, vector or matrix type in `target`.
 pub fn is_type_word(word: &str, target: Target) -> bool {
-    match Type::from_name(word) {
-        Type::Vector(scalar, _) => scalar != Scalar::Uint || target == Target::Webgl2,
-        Type::Matrix { .. } => !word.contains('x') || target == Target::Webgl2,
+    match Type::numeric(word) {
+        Some(Type::Vector(scalar, _)) => scalar != Scalar::Uint || target == Target::Webgl2,
+        Some(Type::Matrix { .. }) => !word.contains('x') || target == Target::Webgl2,
         _ => false,
     }
 }
 
 pub fn is_keyword(word: &str, target: Target) -> bool {
-    lists(KEYWORDS, word) || is_type_word(word, target) || (target == Target::Webgl2 && lists(KEYWORDS_SINCE_300, word))
+    // It is asked of every word of every shader.
+    static SINCE: LazyLock<BTreeMap<&str, Target>> = LazyLock::new(|| {
+        let since = |words: &'static str, target| words.split(' ').map(move |word| (word, target));
+        since(KEYWORDS, Target::Webgl1).chain(since(KEYWORDS_SINCE_300, Target::Webgl2)).collect()
+    });
+    is_type_word(word, target)
+        || SINCE.get(word).is_some_and(|&since| since == Target::Webgl1 || target == Target::Webgl2)
 }
 
 /// Whether code for `target` may declare `word` although GLSL ES 3.10 has taken it.

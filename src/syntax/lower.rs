@@ -42,16 +42,25 @@ fn parser_text(code: &Expanded, target: Target) -> Option<(String, Vec<usize>)> 
         if statement_length > 4 * MAX_CHAIN || elses > MAX_CHAIN {
             return None;
         }
+        // Its lexer is as slow on a space as on a token, so only neighbours that could merge get one.
+        let is_plain = |token: &str| matches!(token, "(" | ")" | "[" | "]" | "{" | "}" | "," | ";");
+        let (kind, previous) = (code.kind(index)?, index.wrapping_sub(1));
+        let is_symbol = kind == TokenKind::Symbol;
+        let are_alike = is_symbol == (code.kind(previous) == Some(TokenKind::Symbol));
+        let has_number = kind == TokenKind::Number || code.kind(previous) == Some(TokenKind::Number);
+        if (are_alike || has_number) && !is_plain(token) && !is_plain(code.text(previous)) {
+            text.push(' ');
+        }
         starts.push(text.len());
-        match code.kind(index)? {
-            TokenKind::Number => text.push_str("0 "),
+        match kind {
+            TokenKind::Number => text.push('0'),
             // Its lexer knows these two only in the oldest dialects.
-            TokenKind::Word if matches!(token, "attribute" | "varying") => text.push_str("in "),
+            TokenKind::Word if matches!(token, "attribute" | "varying") => text.push_str("in"),
             TokenKind::Word if is_compute && matches!(token, "restrict" | "readonly" | "buffer") => {
-                text.extend([token, " "])
+                text.push_str(token)
             }
-            TokenKind::Word if !is_keyword(token, target) => text.extend([token, "_ "]),
-            _ => text.extend([token, " "]),
+            TokenKind::Word if !is_keyword(token, target) => text.extend([token, "_"]),
+            _ => text.push_str(token),
         }
     }
     Some((text, starts))

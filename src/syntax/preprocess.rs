@@ -91,6 +91,18 @@ impl Expanded {
         tokens.map(|index| self.used(index)).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
     }
 
+    /// How many arguments follow the word at `index`, if it is called or declared as a function.
+    pub fn arity(&self, index: usize) -> Option<usize> {
+        let (mut depth, mut commas) = (0, 0);
+        let close = (index + 1..self.len()).find(|&at| {
+            depth += bracket_step(self.text(at));
+            commas += usize::from(depth == 1 && self.text(at) == ",");
+            depth <= 0
+        });
+        let inside = self.joined(index + 2..close.filter(|&close| self.text(index + 1) == "(" && close > index + 1)?);
+        Some(if matches!(inside, "" | "void") { 0 } else { commas + 1 })
+    }
+
     /// Whether the word at `index` is being declared with a built-in type.
     pub fn declares(&self, index: usize, target: Target) -> bool {
         let mut depth = 0;

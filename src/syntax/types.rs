@@ -47,6 +47,11 @@ impl Type {
     pub const VEC4: Self = Self::Vector(Scalar::Float, 4);
 
     pub fn from_name(name: &str) -> Self {
+        Self::numeric(name).unwrap_or_else(|| Self::Named(name.to_owned()))
+    }
+
+    /// The scalar, vector or matrix type of this name.
+    pub fn numeric(name: &str) -> Option<Self> {
         let size = |digit: &str| digit.parse().ok().filter(|size| digit.len() == 1 && (2..=4).contains(size));
         let vector = Scalar::ALL.into_iter().find_map(|scalar| {
             let [single, stem] = scalar.names();
@@ -58,7 +63,7 @@ impl Type {
             let (columns, rows) = sizes.split_once('x').unwrap_or((sizes, sizes));
             Some(Self::Matrix { columns: size(columns)?, rows: size(rows)? })
         };
-        vector.or_else(matrix).unwrap_or_else(|| Self::Named(name.to_owned()))
+        vector.or_else(matrix)
     }
 
     /// What a number, vector or matrix, or an array of them, is made of.
