@@ -27,7 +27,11 @@ const KERNELS = {
 /** In the page: lets TensorFlow.js launch the kernel, then draws again with each shader in turn. */
 function timeBoth({program, vertexShader, fragmentShader}) {
   const {gl} = tf.backend().gpgpu;
-  const tensors = Object.values(program.inputs).map(({shape}) => tf.randomUniform(shape));
+  // An upload folds a tensor to rank 3 first, so only a kernel's result has the texture shape of its own rank.
+  const tensors = Object.values(program.inputs).map(({shape}) => tf.tidy(() => {
+    const copy = {...program, variableNames: ['a'], outputShape: shape, userCode: 'void main() { setOutput(getAAtOutCoords()); }'};
+    return tf.engine().makeTensorFromTensorInfo(tf.backend().runWebGLProgram(copy, [tf.randomUniform(shape)], 'float32', undefined, true));
+  }));
   const output = tf.backend().runWebGLProgram(program, tensors, 'float32', undefined, true);
   const theirs = gl.getParameter(gl.CURRENT_PROGRAM);
   const ours = gl.createProgram();

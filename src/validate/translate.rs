@@ -7,7 +7,7 @@ use super::analysis::Analysis;
 use super::angle::{self, Job, Rules, Stage};
 use super::log;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::syntax::{Edits, Expr, Storage, Type, replace_words};
+use crate::syntax::{Edits, Expr, Scalar, Storage, Type, replace_words};
 use crate::target::Target;
 
 /// ANGLE writes no NaN or infinity in GLSL ES 1.00, so they pass through it as these unlikely numbers.
@@ -47,7 +47,7 @@ pub fn translate_text(
         return Err(Diagnostic::error(Code::UnsupportedConstruct, message).at(span).into());
     }
     let text = if is_essl_100 { lift(&outcome.translation) } else { outcome.translation };
-    Ok(at_full_precision(&text))
+    Ok(at_full_precision(&if job == Job::Unfold { text } else { with_atan_at_origin(text) }))
 }
 
 pub fn translate(analysis: &Analysis, rules: &Rules) -> Result<String> {
@@ -118,6 +118,21 @@ fn lift(essl_100: &str) -> String {
     }
     let text = text.replacen("void main(){", "void main(){\nglc_color[0] = vec4(0.0);", 1);
     format!("#version 300 es\nlayout(location = 0) out highp vec4 glc_color[1];\n{text}")
+}
+
+/// GLSL leaves `atan(0, 0)` open. Browsers and GPUs give 0, as IEEE 754 does, but Mesa gives 3 pi / 4.
+fn with_atan_at_origin(text: String) -> String {
+    let Some((version, code)) = text.split_once('\n').filter(|(_, code)| code.contains("atan(")) else { return text };
+    let overloads = (1..=4).map(|size| {
+        let ty = Type::Vector(Scalar::Float, size);
+        let at_origin = if size == 1 { "y == 0.0 && x == 0.0".to_owned() } else { format!("equal(abs(y) + abs(x), {ty}(0))") };
+        format!("{ty} glc_atan({ty} y) {{ return atan(y); }}\n{ty} glc_atan({ty} y, {ty} x) {{ return mix(atan(y, x), y, {at_origin}); }}\n")
+    });
+    format!(
+        "{version}\n{}{}",
+        overloads.collect::<String>(),
+        replace_words(code, |word| (word == "atan").then_some("glc_atan"))
+    )
 }
 
 fn at_full_precision(text: &str) -> String {

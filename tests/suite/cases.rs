@@ -73,6 +73,14 @@ fn the_traps_are_closed_on_llvmpipe_and_in_compute_shaders() {
 }
 
 #[test]
+fn atan_is_zero_at_the_origin_as_in_a_browser() {
+    let code = "void main() { vec2 v = vec2(getX(0) - 1.0, 1); setOutput(atan(v, v).x + atan(v.x, v.x) + atan(v.x) + float(atan(v, -v).y > 2.0)); }";
+    for flags in ["--gpu softpipe", "--gpu llvmpipe --target webgl1", "--engine compute"] {
+        assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data(&format!("p.json {flags}")), [1.0; 3]);
+    }
+}
+
+#[test]
 fn a_loop_that_is_cut_short_cannot_hide_behind_discard() {
     let code = "void main() { float s; for (int i = 0; i < 70000; i++) s += getX(0); if (s < 70000.0) discard; setOutput(s); }";
     assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);
