@@ -1,5 +1,5 @@
 // Time and memory of whole commands, with the driver's shader cache off.
-import {spawn, spawnSync} from 'node:child_process';
+import {execFileSync, spawn} from 'node:child_process';
 import {once} from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -15,18 +15,12 @@ export function report(work, ours, theirs, unit = 'ms') {
   console.log(`| ${work} | ${ours.toFixed(1)} ${unit} | ${theirs.toFixed(1)} ${unit} | ${(theirs / ours).toFixed(2)} |`);
 }
 
-/** The median milliseconds of each command. They take turns, so that a busy moment hits all alike. */
+/** The median milliseconds of each command. */
 export function race(runs, ...commands) {
-  const times = commands.map(() => []);
-  for (let run = 0; run < runs; run++) {
-    commands.forEach(([command, ...args], at) => {
-      const started = performance.now();
-      const {status} = spawnSync(command, args, {stdio: 'ignore'});
-      if (status !== 0) throw new Error(`${command} ${args.slice(0, 3).join(' ')} gave ${status}`);
-      times[at].push(performance.now() - started);
-    });
-  }
-  return times.map(median);
+  const results = path.join(scratchFolder(), 'times.json');
+  const lines = commands.map(words => words.map(word => JSON.stringify(word)).join(' '));
+  execFileSync('hyperfine', ['--shell=none', `--runs=${runs}`, '--export-json', results, ...lines], {stdio: 'ignore'});
+  return JSON.parse(fs.readFileSync(results, 'utf8')).results.map(({median}) => 1000 * median);
 }
 
 /** Milliseconds, and the sum of the peak megabytes of glc and of each of its workers. */

@@ -16,11 +16,10 @@ process.env.GLC_BINARY ||= path.join(root, 'target/debug/glc');
 export const glc = (...args) =>
   execFileSync(process.env.GLC_BINARY, args, {encoding: 'utf8', maxBuffer: 1 << 28, stdio: ['ignore', 'pipe', 'pipe']});
 
-export function scratchFolder() {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'glc-test-'));
-  process.on('exit', () => fs.rmSync(folder, {recursive: true}));
-  return folder;
-}
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'glc-test-'));
+process.on('exit', () => fs.rmSync(scratch, {recursive: true}));
+
+export const scratchFolder = () => fs.mkdtempSync(path.join(scratch, path.sep));
 
 /** Serves `js/` at the root and `built` under `/built`. WebGPU needs a secure origin, which localhost is. */
 export async function openPage(built, flags = ['--use-angle=swiftshader', '--enable-unsafe-swiftshader']) {

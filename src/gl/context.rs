@@ -1,5 +1,7 @@
 //! A GL ES context with no display, on the GPU that was asked for.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::ops::Deref;
 use std::str::FromStr;
@@ -50,6 +52,8 @@ pub struct Context {
     /// It is not `Send`, which keeps this context on the thread where it is current.
     _egl: PossiblyCurrentContext,
     pub renderer: String,
+    /// By their text. There are only a few, and each kernel needs one.
+    pub vertex_shaders: RefCell<HashMap<String, glow::Shader>>,
 }
 
 impl Deref for Context {
@@ -131,7 +135,7 @@ impl Context {
                 .make_current_surfaceless()?;
             let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
             let renderer = gl.get_parameter_string(glow::RENDERER);
-            Ok(Self { gl, _egl: egl, renderer })
+            Ok(Self { gl, _egl: egl, renderer, vertex_shaders: RefCell::default() })
         }
     }
 

@@ -35,6 +35,21 @@ fn vertex_shader(fragment: &str) -> String {
     )
 }
 
+fn compile(gl: &Context, program: Id, kind: u32, text: &str) -> Result<glow::Shader> {
+    // SAFETY: glow passes the string with its length, and sizes the buffer for the log.
+    unsafe {
+        let shader = gl.create_shader(kind).map_err(not_created)?;
+        gl.shader_source(shader, text);
+        gl.compile_shader(shader);
+        if gl.get_shader_compile_status(shader) {
+            return Ok(shader);
+        }
+        let log = gl.get_shader_info_log(shader);
+        gl.delete_shader(shader);
+        Err(Failure::Rejected { program, log })
+    }
+}
+
 impl<'gl> Program<'gl> {
     /// `as_written` leaves out the loop guard, so that a log's lines are those of `source`.
     pub fn new(
@@ -52,8 +67,8 @@ impl<'gl> Program<'gl> {
             ProgramKind::Compute => glow::COMPUTE_SHADER,
             ProgramKind::LoneVertex => glow::VERTEX_SHADER,
         };
-        let shaders = vertex.iter().map(|text| (glow::VERTEX_SHADER, text)).chain([(kind, text)]);
-        // SAFETY: glow passes each string with its length, and sizes the buffers for logs and names.
+
+        // SAFETY: glow sizes the buffers for logs and names.
         unsafe {
             let mut this = Self {
                 gl,
@@ -64,17 +79,19 @@ impl<'gl> Program<'gl> {
                 discards: Lexer::new(text).any(|token| token.text == "discard"),
             };
             let started = Instant::now();
-            for (kind, text) in shaders {
-                let shader = gl.create_shader(kind).map_err(not_created)?;
-                gl.shader_source(shader, text);
-                gl.compile_shader(shader);
+            if let Some(vertex) = vertex {
+                let mut known = gl.vertex_shaders.borrow_mut();
+                let shader = match known.get(&vertex) {
+                    Some(&shader) => shader,
+                    None => compile(gl, id, glow::VERTEX_SHADER, &vertex)?,
+                };
+                known.insert(vertex, shader);
                 gl.attach_shader(this.program, shader);
-                // It lives on until its program is deleted.
-                gl.delete_shader(shader);
-                if !gl.get_shader_compile_status(shader) {
-                    return Err(Failure::Rejected { program: id, log: gl.get_shader_info_log(shader) });
-                }
             }
+            let shader = compile(gl, id, kind, text)?;
+            gl.attach_shader(this.program, shader);
+            // It lives on until its program is deleted.
+            gl.delete_shader(shader);
             if matches!(source.kind, ProgramKind::LoneFragment | ProgramKind::LoneVertex) {
                 return Ok(this);
             }

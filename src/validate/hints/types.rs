@@ -96,9 +96,8 @@ fn number_kind(fault: &Fault<'_>, subject: &Expr, operands: &[Expr]) -> Option<S
     let converted = Type::Vector(wanted, wrong.ty.length()?);
     let expanded = analysis.code.joined(wrong.tokens.clone()).replace(' ', "");
     Some(if wanted == Scalar::Float && expanded.parse::<i32>().is_ok() {
-        let help = format!("`{expanded}` is an `int`, and GLSL never converts by itself: write `{expanded}.0`");
-        let template = "; a JavaScript template prints whole numbers so, and `float(${value})` is safe there";
-        help + if fault.assembly.is_some() { template } else { "" }
+        let in_template = if fault.assembly.is_some() { ", or in a template `float(${value})`" } else { "" };
+        format!("`{expanded}` is an `int`: write `{expanded}.0`{in_template}")
     } else if matches!(callee(wrong), "round" | "glc_round") && fault.assembly.is_some() {
         format!("here, as in TensorFlow.js, `round` returns `{}`: write `{converted}({text})`", wrong.ty)
     } else {
