@@ -15,7 +15,7 @@ test:
 lint:
 	@.ci/setup build js
 	cargo fmt --check
-	cargo fmt --check --manifest-path tests/fuzz/Cargo.toml
+	cargo fmt --check --manifest-path .ci/fuzz/Cargo.toml
 	cargo clippy --locked --all-targets -- -D warnings
 	npm --prefix js run lint
 	npm --prefix js run typecheck

@@ -1,4 +1,4 @@
-//! What the targets in `tests/fuzz` call. Each panics if an invariant does not hold.
+//! What the targets in `.ci/fuzz` call. Each panics if an invariant does not hold.
 
 use serde_json::json;
 

@@ -17,5 +17,5 @@ pub use builtins::{BUILTIN_FUNCTIONS, is_keyword, is_newer_word};
 pub use edit::Edits;
 pub use lex::{Lexer, TokenKind, is_identifier, replace_words};
 pub use preprocess::{Expanded, Overrun};
-pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree};
+pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
 pub use types::{Scalar, Type};

@@ -25,7 +25,7 @@ pub fn findings<'a>(analysis: &'a Analysis, mut entries: Vec<Entry>, rules: &Rul
     // It only ever comes with a fuller message.
     entries.retain(|entry| entry.reason != "dimension mismatch");
     entries.sort_by_key(|entry| entry.severity != Severity::Error);
-    entries.truncate(20 * MOST_FINDINGS);
+    entries.truncate(4 * MOST_FINDINGS);
     let mut by_token = one_token_per_line(analysis, rules);
     let mut kept: Vec<Finding<'a>> = Vec::new();
     let mut faulty_tokens = Vec::new();

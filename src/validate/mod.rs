@@ -7,8 +7,8 @@ mod hints;
 mod lints;
 mod locate;
 mod log;
+mod loops;
 mod translate;
-mod unroll;
 
 pub use analysis::Analysis;
 pub use angle::{Job, PREFIX, Rules, Stage};

@@ -5,7 +5,7 @@
 
 use super::analysis::Analysis;
 use super::angle::{self, Job, Rules, Stage};
-use super::log;
+use super::{log, loops};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::syntax::{Edits, Expr, Scalar, Storage, Type, replace_words};
 use crate::target::Target;
@@ -25,7 +25,10 @@ pub fn translate_text(
     let is_essl_100 = analysis.language == Target::Webgl1;
     return_zero_at_ends(analysis, &mut edits);
     if rules.stage == Stage::Compute && job == Job::Translate {
-        super::unroll::long_loops(analysis, &mut edits);
+        loops::unroll_long(analysis, &mut edits);
+    }
+    if job != Job::Unfold {
+        loops::keep_endless(analysis, rules.stage, &mut edits);
     }
     if is_essl_100 {
         stand_in_for_non_finite(analysis, &mut edits);

@@ -81,6 +81,19 @@ fn atan_is_zero_at_the_origin_as_in_a_browser() {
 }
 
 #[test]
+fn an_endless_loop_times_out_even_if_it_computes_nothing() {
+    for (endless, flags) in [
+        ("while (true) {}", "--gpu softpipe"),
+        ("do; while (getX(0) > 0.0);", "--gpu llvmpipe"),
+        ("for (;;);", "--engine compute"),
+    ] {
+        let folder =
+            Folder::with(crate::support::kernel(&format!("void main() {{ {endless} setOutput(1.0); }}"), Value::Null));
+        assert_eq!(folder.glc(&format!("run p.json --timeout 1 --format json {flags}")).expect(3).codes(), ["timeout"]);
+    }
+}
+
+#[test]
 fn a_loop_that_is_cut_short_cannot_hide_behind_discard() {
     let code = "void main() { float s; for (int i = 0; i < 70000; i++) s += getX(0); if (s < 70000.0) discard; setOutput(s); }";
     assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);

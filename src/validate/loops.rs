@@ -1,16 +1,38 @@
-//! Writes out the bodies of long, counted loops, for the compute engine.
-//!
-//! A driver waits for each load in a loop's body before it starts on the next few. With many
-//! copies of the body in a row it starts many loads at once. The order of the arithmetic stays.
+//! Rewrites of loops, for what drivers do to them.
 
 use super::analysis::Analysis;
-use crate::syntax::{Callee, Edits, Expr, ExprKind, Stmt, StmtKind, Storage, Type};
+use super::angle::Stage;
+use crate::syntax::{Callee, Edits, Expr, ExprKind, Stmt, StmtKind, Storage, Trips, Type};
 
 const MOST_COPIES: usize = 64;
 const LEAST_TRIPS: usize = 256;
 const MOST_BODY_TOKENS: usize = 64;
 
-pub fn long_loops(analysis: &Analysis, edits: &mut Edits) {
+/// A driver drops a loop whose work is never used, even an endless one, and would then give a result
+/// where there is none. So a loop that may not end gets an effect that it can never reach.
+pub fn keep_endless(analysis: &Analysis, stage: Stage, edits: &mut Edits) {
+    let effect = if stage == Stage::Compute { "glc_outData[0] *= 2.0;" } else { "discard;" };
+    for function in analysis.user_functions() {
+        function.body.iter().for_each(|body| {
+            body.walk(&mut |statement| {
+                let StmtKind::Loop { trips, .. } = statement.kind else { return };
+                if trips == Trips::Endless || analysis.code.text(statement.tokens.start) != "for" {
+                    let turns = format!("glc_turns{}", statement.tokens.start);
+                    edits.insert_before(function.tokens.start, &format!("highp float {turns};\n"));
+                    edits.wrap(
+                        statement.children[0].tokens.clone(),
+                        &format!("{{ if (++{turns} < 0.0) {effect} {{"),
+                        "} }",
+                    );
+                }
+            })
+        });
+    }
+}
+
+/// Writes out the bodies of long, counted loops. A driver waits for each load in a loop's body before it
+/// starts on the next few, but it starts many at once if they stand in a row. The order of the arithmetic stays.
+pub fn unroll_long(analysis: &Analysis, edits: &mut Edits) {
     let statements = analysis.tree.iter().flat_map(|tree| tree.statements());
     for statement in statements.filter(|statement| analysis.is_users(statement.tokens.start)) {
         let Some((trips, step)) = exact_trips(analysis, statement).filter(|(trips, _)| *trips >= LEAST_TRIPS) else {
