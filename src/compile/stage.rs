@@ -223,3 +223,25 @@ fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_in_generated_code_is_glcs_and_not_the_users() {
+        let (assembly, settings) = (crate::plan::byte_encoder().assembly, Settings::default());
+        let mut shader =
+            assembly.write(&Mentions::of(&assembly.kernel, settings.target), &Variant::plain(settings.target));
+        shader.source = crate::source::Source::file("<shader>", shader.text().replacen("255u", "25.u", 1));
+        let rules = Rules {
+            stage: validate::Stage::Fragment,
+            target: settings.target,
+            limits: settings.limits(),
+            has_extensions: false,
+        };
+        let analysis = Analysis::new(shader, settings.target).unwrap();
+        let error = validate::validate(&analysis, &rules, &settings.profile, Some(&assembly)).unwrap_err();
+        assert!(matches!(error.diagnostics(), [only] if only.code == Code::Internal && only.span.is_none()), "{error}");
+    }
+}

@@ -26,7 +26,7 @@ pub fn is_module(path: &Path) -> bool {
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Report {
     Exported { is_array: bool, programs: Vec<String>, files: Vec<PathBuf> },
-    Threw { error: String, stack: String },
+    Threw { error: String, stack: String, files: Vec<PathBuf> },
 }
 
 pub fn load(path: &Path, script: Arc<Source>, loader: &Loader) -> Vec<Result<Program>> {
@@ -39,7 +39,8 @@ pub fn load(path: &Path, script: Arc<Source>, loader: &Loader) -> Vec<Result<Pro
             files.iter().for_each(|file| loader.note(file));
             (is_array, programs)
         }
-        Ok(Report::Threw { error, stack }) => {
+        Ok(Report::Threw { error, stack, files }) => {
+            files.iter().for_each(|file| loader.note(file));
             return vec![Err(failed(format!("the module failed: {error}"))
                 .at(place_in_stack(&stack, path, &script))
                 .into())];

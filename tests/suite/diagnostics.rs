@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::support::{COPY, Folder, Ran, assert_snapshot, kernel};
 
-/// These need a broken driver or a bug. `robustness` and the unit tests cover them.
-const NOT_PROVOKED: [&str; 3] = ["driver-crash", "gl-error", "internal"];
+/// No file causes these. `robustness` kills a worker, and a unit test of `compile` breaks the prelude.
+const NOT_PROVOKED: [&str; 2] = ["driver-crash", "internal"];
 
 /// Sections of `==== NAME: ARGUMENTS`, in which `$A=B` sets a variable. Each has files as `---- NAME`,
 /// or the GLSL of a [`kernel`], perhaps after a comment with more keys for it.

@@ -102,16 +102,28 @@ fn no_command_overwrites_what_is_not_its_own() {
 
 #[test]
 fn watching_follows_included_files_through_errors_and_renames() {
+    let folder = Folder::with(json!({"outputShape": [1], "userCodeFile": "code/k.glsl"}));
+    watch_changes(&folder, "p.json", "code/k.glsl", "cannot read", |code| code);
+    folder.write("p.mjs", "import userCode from './lib/k.mjs'; export default {outputShape: [1], userCode};");
+    folder.write("lib/k.mjs", "export default unfinished;");
+    watch_changes(&folder, "p.mjs", "lib/k.mjs", "unfinished", |code| format!("export default `{code}`;"));
+}
+
+fn watch_changes(folder: &Folder, program: &str, file: &str, first_error: &str, wrap: fn(String) -> String) {
     struct Killed(std::process::Child);
     impl Drop for Killed {
         fn drop(&mut self) {
             self.0.kill().and_then(|()| self.0.wait()).unwrap();
         }
     }
-    let folder = Folder::with(json!({"outputShape": [1], "userCodeFile": "code/k.glsl"}));
     let (reader, writer) = std::io::pipe().unwrap();
     let _watcher = Killed(
-        folder.command("run p.json --watch").stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap(),
+        folder
+            .command(&format!("run {program} --watch"))
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .spawn()
+            .unwrap(),
     );
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
@@ -122,10 +134,11 @@ fn watching_follows_included_files_through_errors_and_renames() {
             crate::support::wait_for(text, || lines.try_iter().find(|line| line.contains(text)));
         }
     };
-    see("cannot read");
+    see(first_error);
     for (value, wanted) in [("1.5", "[1.5]"), ("oops", "`oops` is not declared"), ("2.5", "[2.5]")] {
-        folder.write("code/.swap", format!("void main() {{ setOutput({value}); }}"));
-        std::fs::rename(folder.path.join("code/.swap"), folder.path.join("code/k.glsl")).unwrap();
+        let swap = format!("{file}.swap");
+        folder.write(&swap, wrap(format!("void main() {{ setOutput({value}); }}")));
+        std::fs::rename(folder.path.join(swap), folder.path.join(file)).unwrap();
         see(wanted);
     }
 }
