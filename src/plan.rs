@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::wording::join;
-use crate::glsl::{Assembly, coords_type};
+use crate::glsl::{Assembly, FIELDS, coords_type};
 use crate::layout::Layout;
 use crate::program::{Case, Kernel, Origin, Pass, Variable};
 use crate::source::{Source, Span, Spanned};
@@ -168,7 +168,7 @@ fn generated(code: &str, source: &Layout, target: &Layout) -> Assembly {
 fn conversion_code(source: &Layout, target: &Layout) -> String {
     let coords = |shape: &Shape| match shape.rank() {
         1 => vec!["c".to_owned()],
-        rank => ["x", "y", "z", "w", "u", "v"][..rank].iter().map(|field| format!("c.{field}")).collect(),
+        rank => FIELDS[..rank].iter().map(|field| format!("c.{field}")).collect(),
     };
     let read = coords(&source.shape);
     let block = format!("getSource({})", read.join(", "));

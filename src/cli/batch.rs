@@ -1,4 +1,4 @@
-//! Finds the programs that paths name, works on their cases in parallel, and reports in order.
+//! Works on the cases of many programs in parallel, and reports in order.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,20 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use super::Shell;
-use super::args::Values;
+use super::args::{Shared, Values};
 use super::console::Console;
+use super::discover::{Entry, discover};
 use crate::compile::STACK_BYTES;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
-use crate::io;
 use crate::{Case, Program, Runner, Settings};
-
-/// A file to read.
-pub struct Entry {
-    pub path: PathBuf,
-    /// A folder search found it, so it need not be a program at all.
-    is_found: bool,
-}
 
 /// One case on one target.
 pub struct Job<'a> {
@@ -41,6 +34,25 @@ pub struct Batch<'a> {
     pub reads_expected: bool,
     /// Takes a case by its file, its title (empty for a file that cannot be read) and a number that counts cases evenly.
     pub selects: &'a (dyn Fn(&Path, &str, usize) -> bool + Sync),
+}
+
+/// The programs in the `number`-th file, and the files that they needed.
+struct Loaded {
+    path: PathBuf,
+    number: usize,
+    programs: Vec<Result<Program>>,
+    files: Vec<PathBuf>,
+}
+
+impl Loaded {
+    fn cases(&self) -> usize {
+        self.programs.iter().flatten().flat_map(Program::cases).count()
+    }
+}
+
+enum Unit<'a> {
+    File(usize),
+    Case(&'a Loaded, usize),
 }
 
 /// What one thread brings back from one unit of work.
@@ -65,66 +77,22 @@ impl<'a> Batch<'a> {
         shell.watched.extend(self.paths.iter().cloned());
         let entries = discover(self.paths, &mut shell.console);
         let (shared, settings) = (shell.shared, shell.settings()?);
-        let load = |entry: &Entry| {
-            let loader = Loader::new(self.values.overrides(), shared.pixel_range, self.reads_expected);
-            let programs = if entry.is_found {
-                Vec::from_iter(loader.load_if_program(&entry.path))
-            } else {
-                loader.load(&entry.path)
-            };
-            (programs, loader.into_files())
-        };
+        let load = |file: usize| self.load(&entries[file], file, shared);
         // A few files are read first, so that their cases can be shared out. Many are read in the threads.
-        let shares = if entries.len() < shared.jobs() { shared.jobs() } else { 1 };
-        let loaded: Vec<_> = entries.iter().take(if shares > 1 { usize::MAX } else { 0 }).map(load).collect();
-        let units: Vec<_> = (0..entries.len())
-            .flat_map(|file| {
-                let parts = loaded
-                    .get(file)
-                    .map_or(1, |(programs, _)| programs.iter().flatten().flat_map(Program::cases).count().max(1));
-                (0..parts).map(move |part| (file, (shares > 1).then_some(part)))
-            })
-            .collect();
-
-        let process = |runner: &mut Runner, &(file, part): &(usize, Option<usize>)| {
-            let own = loaded.get(file).is_none().then(|| load(&entries[file]));
-            let (programs, files) = own.as_ref().unwrap_or_else(|| &loaded[file]);
-            let (path, is_first_part) = (&entries[file].path, part.is_none_or(|part| part == 0));
-            let mut done = Yield {
-                is_program: !programs.is_empty(),
-                files: files.clone(),
-                warnings: Vec::new(),
-                events: Vec::new(),
-            };
-            let mut number = 0;
-            for program in programs {
-                let cases =
-                    program.as_ref().map_err(Error::clone).and_then(|program| Ok((program, self.cases_of(program)?)));
-                let (program, cases) = match cases {
-                    Ok(found) => found,
-                    Err(error) => {
-                        let is_ours = is_first_part && (self.selects)(path, "", file);
-                        done.events.extend(is_ours.then(|| Event::Unreadable(path.clone(), error)));
-                        continue;
-                    }
-                };
-                for case in cases {
-                    if part.is_none_or(|part| part == number) && (self.selects)(path, &case.title(), file + number) {
-                        done.warnings.extend_from_slice(program.warnings());
-                        for (position, &target) in shared.targets(program.targets()).iter().enumerate() {
-                            let job = Job {
-                                path,
-                                case,
-                                settings: Settings { target, ..settings.clone() },
-                                is_first_target: position == 0,
-                            };
-                            done.events.push(Event::Done(work(runner, &job)));
-                        }
-                    }
-                    number += 1;
-                }
+        let loaded: Vec<_> = (0..entries.len()).filter(|_| entries.len() < shared.jobs()).map(load).collect();
+        let units: Vec<_> = match loaded.as_slice() {
+            [] => (0..entries.len()).map(Unit::File).collect(),
+            _ => loaded
+                .iter()
+                .flat_map(|file| (0..file.cases().max(1)).map(move |case| Unit::Case(file, case)))
+                .collect(),
+        };
+        let process = |runner: &mut Runner, unit: &Unit<'_>| {
+            let mut work = |job: &Job<'_>| work(runner, job);
+            match *unit {
+                Unit::File(file) => self.work_on(&load(file), None, shared, &settings, &mut work),
+                Unit::Case(file, case) => self.work_on(file, Some(case), shared, &settings, &mut work),
             }
-            done
         };
 
         let mut found_any = false;
@@ -133,7 +101,7 @@ impl<'a> Batch<'a> {
         in_order(&units, runners, process, |index, done| {
             found_any |= done.is_program;
             watched.extend(done.files.into_iter().filter(|_| shared.watch));
-            if units[index].1.is_none_or(|part| part == 0) {
+            if matches!(units[index], Unit::File(_) | Unit::Case(_, 0)) {
                 console.next_file();
             }
             console.report(&done.warnings);
@@ -147,39 +115,50 @@ impl<'a> Batch<'a> {
         Err(Diagnostic::error(Code::Usage, "no program was found").with_help(help).into())
     }
 
+    fn load(&self, Entry { path, is_found }: &Entry, number: usize, shared: &Shared) -> Loaded {
+        let loader = Loader::new(self.values.overrides(), shared.pixel_range, self.reads_expected);
+        let programs = if *is_found { Vec::from_iter(loader.load_if_program(path)) } else { loader.load(path) };
+        Loaded { path: path.clone(), number, programs, files: loader.into_files() }
+    }
+
+    /// Works on the file's cases, or `only` on the one of that number. Its faults go with the first.
+    fn work_on<R>(
+        &self,
+        file: &Loaded,
+        only: Option<usize>,
+        shared: &Shared,
+        settings: &Settings,
+        work: &mut dyn FnMut(&Job<'_>) -> R,
+    ) -> Yield<R> {
+        let (path, mut warnings, mut events) = (&file.path, Vec::new(), Vec::new());
+        let mut cases = Vec::new();
+        for program in &file.programs {
+            match program.as_ref().map_err(Error::clone).and_then(|program| Ok((program, self.cases_of(program)?))) {
+                Ok((program, own)) => cases.extend(own.into_iter().map(|case| (program, case))),
+                Err(error) if only.unwrap_or(0) == 0 && (self.selects)(path, "", file.number) => {
+                    events.push(Event::Unreadable(path.clone(), error));
+                }
+                Err(_) => {}
+            }
+        }
+        for (number, (program, case)) in cases.into_iter().enumerate() {
+            if only.unwrap_or(number) == number && (self.selects)(path, &case.title(), file.number + number) {
+                warnings.extend_from_slice(program.warnings());
+                for (position, &target) in shared.targets(program.targets()).iter().enumerate() {
+                    let settings = Settings { target, ..settings.clone() };
+                    events.push(Event::Done(work(&Job { path, case, settings, is_first_target: position == 0 })));
+                }
+            }
+        }
+        Yield { is_program: !file.programs.is_empty(), files: file.files.clone(), warnings, events }
+    }
+
     fn cases_of<'p>(&self, program: &'p Program) -> Result<Vec<&'p Case>> {
         match &self.values.case {
             Some(name) => Ok(vec![program.case(Some(name))?]),
             None => Ok(program.cases().collect()),
         }
     }
-}
-
-fn discover(paths: &[PathBuf], console: &mut Console) -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            entries.push(Entry { path: path.clone(), is_found: false });
-            continue;
-        }
-        // A test must not drop out unseen because git ignores it, so only hidden folders and packages are passed over.
-        let mut walk = ignore::WalkBuilder::new(path);
-        walk.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
-        for found in walk.filter_entry(|entry| entry.file_name() != "node_modules").build() {
-            match found.map(ignore::DirEntry::into_path) {
-                Ok(file) if is_json(&file) && !file.is_dir() => entries.push(Entry { path: file, is_found: true }),
-                Ok(_) => {}
-                Err(error) => console.report(io::cannot("search", path, error).diagnostics()),
-            }
-        }
-    }
-    let mut seen = std::collections::HashSet::new();
-    entries.retain(|entry| seen.insert(entry.path.clone()));
-    entries
-}
-
-pub fn is_json(path: &Path) -> bool {
-    matches!(io::extension(path).as_str(), "json" | "jsonc")
 }
 
 /// Maps `units` on one thread for each runner, and hands the results over in their order.

@@ -7,6 +7,7 @@ mod bless;
 mod build;
 mod check;
 mod console;
+mod discover;
 mod info;
 mod inspect;
 mod manual;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Shell;
-use super::batch::is_json;
+use super::discover::is_json;
 use crate::diagnostic::Result;
 use crate::io;
 use crate::report::printable;

@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 use notify::{EventKind, RecursiveMode, Watcher};
 
 use super::args::Shared;
-use super::batch::is_json;
 use super::console::Console;
+use super::discover::is_json;
 use crate::diagnostic::{Code, Diagnostic};
 
 /// An editor's save is several events. This much quiet ends it.

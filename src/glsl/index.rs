@@ -6,7 +6,8 @@ use crate::diagnostic::wording::join;
 use crate::layout::Layout;
 use crate::syntax::{Scalar, Type};
 
-const FIELDS: [&str; 6] = ["x", "y", "z", "w", "u", "v"];
+/// The components of a tensor's coordinates, by axis.
+pub const FIELDS: [&str; 6] = ["x", "y", "z", "w", "u", "v"];
 
 /// The statements of a function that is being written.
 #[derive(Default)]

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use helper::{Helper, Overload, Uniform};
-pub use index::coords_type;
+pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
 pub use shader::Shader;
 

@@ -6,6 +6,7 @@ use super::probe::{Instrumenter, argument, log};
 use crate::compile::Stage;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::glsl::FIELDS;
 use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type};
 
 /// Built-ins, with the condition on arguments `a`, `b` and `c` under which their result is undefined.
@@ -208,7 +209,7 @@ impl Checks {
                 coords[axis] = if output.rank() == 1 {
                     "getOutputCoords()".to_owned()
                 } else {
-                    format!("getOutputCoords().{}", &"xyzwuv"[out_axis..=out_axis])
+                    format!("getOutputCoords().{}", FIELDS[out_axis])
                 };
                 checked.extend((limit(axis) < output[out_axis]).then_some(axis));
             }

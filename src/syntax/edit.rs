@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::preprocess::Expanded;
+use super::expanded::Expanded;
 
 /// Make the edits of an outer expression before those of the expressions in it.
 #[derive(Default)]

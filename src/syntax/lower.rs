@@ -7,8 +7,8 @@ use glsl_lang::ast;
 use glsl_lang::parse::DefaultParse;
 
 use super::builtins::is_keyword;
+use super::expanded::Expanded;
 use super::lex::TokenKind;
-use super::preprocess::Expanded;
 use super::tree::{Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
 use super::types::Type;
 use crate::target::Target;

@@ -6,6 +6,7 @@
 mod builtins;
 mod condition;
 mod edit;
+mod expanded;
 mod expression;
 mod lex;
 mod lower;
@@ -15,7 +16,8 @@ mod types;
 
 pub use builtins::{BUILTIN_FUNCTIONS, is_keyword, is_newer_word};
 pub use edit::Edits;
+pub use expanded::Expanded;
 pub use lex::{Lexer, TokenKind, is_identifier, replace_words};
-pub use preprocess::{Expanded, Overrun};
+pub use preprocess::Overrun;
 pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
 pub use types::{Scalar, Type};

@@ -1,35 +1,14 @@
-//! Expands macros and conditionals into a list of tokens that remember where they came from.
+//! Expands macros and conditionals, within the limits on growth and nesting.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::builtins::is_type_word;
 use super::condition;
+use super::expanded::{Expanded, bracket_step};
 use super::lex::{Lexer, TokenKind};
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 use crate::target::Target;
-
-/// The tokens that a compiler's parser would see.
-#[derive(Debug, Default)]
-pub struct Expanded {
-    /// The tokens, each followed by one space.
-    text: String,
-    tokens: Vec<Placed>,
-    /// The `#version`, `#extension` and `#pragma` lines.
-    header: String,
-    /// `#line` was used, so a compiler's line numbers are not the text's.
-    pub renumbers_lines: bool,
-}
-
-#[derive(Debug)]
-struct Placed {
-    kind: TokenKind,
-    text: Range<usize>,
-    written: Range<usize>,
-    /// The outermost macro call that produced it.
-    call: Option<Range<usize>>,
-}
 
 /// A limit that the code went past, and where.
 #[derive(Debug, PartialEq)]
@@ -48,79 +27,6 @@ impl Expanded {
         }
         preprocessor.flush()?;
         Ok(preprocessor.output)
-    }
-
-    pub fn len(&self) -> usize {
-        self.tokens.len()
-    }
-
-    /// The token at `index`, or "" past either end.
-    pub fn text(&self, index: usize) -> &str {
-        self.tokens.get(index).map_or("", |token| &self.text[token.text.clone()])
-    }
-
-    pub fn kind(&self, index: usize) -> Option<TokenKind> {
-        self.tokens.get(index).map(|token| token.kind)
-    }
-
-    /// The tokens in `range` with spaces between them.
-    pub fn joined(&self, range: Range<usize>) -> &str {
-        match &self.tokens[range] {
-            [] => "",
-            tokens => &self.text[tokens[0].text.start..tokens[tokens.len() - 1].text.end],
-        }
-    }
-
-    pub fn header(&self) -> &str {
-        &self.header
-    }
-
-    /// Where the token's own characters are, which may be in a macro's definition.
-    pub fn written(&self, index: usize) -> Range<usize> {
-        self.tokens[index].written.clone()
-    }
-
-    /// Where the token is used: the macro call, if it comes from the body of a macro.
-    pub fn used(&self, index: usize) -> Range<usize> {
-        let Placed { written, call, .. } = &self.tokens[index];
-        call.clone().filter(|call| !call.contains(&written.start)).unwrap_or_else(|| written.clone())
-    }
-
-    /// The bytes of the original text that a run of tokens covers.
-    pub fn extent(&self, tokens: Range<usize>) -> Range<usize> {
-        tokens.map(|index| self.used(index)).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
-    }
-
-    /// How many arguments follow the word at `index`, if it is called or declared as a function.
-    pub fn arity(&self, index: usize) -> Option<usize> {
-        let (mut depth, mut commas) = (0, 0);
-        let close = (index + 1..self.len()).find(|&at| {
-            depth += bracket_step(self.text(at));
-            commas += usize::from(depth == 1 && self.text(at) == ",");
-            depth <= 0
-        });
-        let inside = self.joined(index + 2..close.filter(|&close| self.text(index + 1) == "(" && close > index + 1)?);
-        Some(if matches!(inside, "" | "void") { 0 } else { commas + 1 })
-    }
-
-    /// Whether the word at `index` is being declared with a built-in type.
-    pub fn declares(&self, index: usize, target: Target) -> bool {
-        let mut depth = 0;
-        let mut same_level = (0..index).rev().take_while(|&at| {
-            depth += bracket_step(self.text(at));
-            depth <= 0 && !matches!(self.text(at), ";" | "}")
-        });
-        let is_type =
-            |at: usize| is_type_word(self.text(at), target) && self.kind(at.wrapping_add(1)) == Some(TokenKind::Word);
-        is_type(index.wrapping_sub(1)) || (self.text(index.wrapping_sub(1)) == "," && same_level.any(is_type))
-    }
-}
-
-fn bracket_step(token: &str) -> isize {
-    match token {
-        "(" | "[" | "{" => 1,
-        ")" | "]" | "}" => -1,
-        _ => 0,
     }
 }
 
@@ -282,9 +188,7 @@ impl<'a> Preprocessor<'a> {
             if self.open_brackets > MAX_NESTING {
                 return Err(Overrun::Nesting(call.unwrap_or(written)));
             }
-            let start = self.output.text.len();
-            self.output.text.extend([text, " "]);
-            self.output.tokens.push(Placed { kind, text: start..start + text.len(), written, call });
+            self.output.push(kind, text, written, call);
         }
         Ok(())
     }

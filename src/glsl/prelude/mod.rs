@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::dialect::Dialect;
 use super::helper::Helper;
+use super::index::FIELDS;
 use crate::syntax::Type;
 
 /// The built-ins of GLSL ES 3.00 that kernels get another version of, through a macro.
@@ -32,7 +33,7 @@ pub fn declarations(dialect: Dialect) -> Vec<Helper> {
         _ => "in ",
     };
     let coords = |rank: usize| {
-        let fields = ["x", "y", "z", "w", "u", "v"][..rank].join(", ");
+        let fields = FIELDS[..rank].join(", ");
         Helper::declaration(format!("ivec{rank}"), format!("struct ivec{rank} {{ int {fields}; }};"))
     };
     let offered = [
