@@ -76,8 +76,7 @@ impl Checks {
                 }
             });
         }
-        let main =
-            code.analysis.user_functions().find(|function| function.name.ends_with("main") && function.body.is_some());
+        let main = code.analysis.user_main();
         checks.add(Check::Unwritten, main.map_or(0..0, |main| main.name_token..main.name_token + 1), Vec::new(), None);
         instrumenter.finish(checks.sites.len()).map(|text| (checks, text))
     }

@@ -64,6 +64,12 @@ impl Analysis {
         self.tree.iter().flat_map(|tree| &tree.functions).filter(|function| self.is_users(function.name_token))
     }
 
+    /// The definition of the user's `main`, which is named `glc_main` where glc wraps it.
+    pub fn user_main(&self) -> Option<&Function> {
+        let defined = |name| self.user_functions().find(|function| function.name == name && function.body.is_some());
+        defined("main").or_else(|| defined("glc_main"))
+    }
+
     pub fn user_globals(&self) -> impl Iterator<Item = &Global> {
         self.tree.iter().flat_map(|tree| &tree.globals).filter(|global| self.is_users(global.declaration.tokens.start))
     }

@@ -79,9 +79,8 @@ fn defer_global_initializers(analysis: &Analysis, edits: &mut Edits) {
             assignments += &format!("{name} {};\n", edits.cut(&analysis.code, tokens.start + 1..tokens.end));
         }
     }
-    let main = analysis.user_functions().filter(|function| matches!(function.name.as_str(), "main" | "glc_main"));
-    if let Some((main, body)) =
-        main.filter_map(|main| Some((main, main.body.as_ref()?))).next().filter(|_| !assignments.is_empty())
+    if let Some(main) = analysis.user_main().filter(|_| !assignments.is_empty())
+        && let Some(body) = &main.body
     {
         edits.insert_before(main.tokens.start, "void glc_startGlobals();\n");
         edits.insert_after(body.tokens.start, "glc_startGlobals();");

@@ -36,6 +36,14 @@ fn a_read_that_max_or_min_hides_is_an_error_inside_macros_and_functions() {
 }
 
 #[test]
+fn an_unwritten_output_is_reported_at_main_and_not_at_a_name_that_ends_so() {
+    let code =
+        "bool domain(int i) { return i > 0; }\nvoid main() { if (domain(getOutputCoords())) setOutput(getX(0)); }";
+    let found = findings(&kernel(code, Value::Null));
+    assert!(matches!(found.as_slice(), [only] if only.starts_with("error 2: ")), "{found:?}");
+}
+
+#[test]
 fn each_axis_is_checked_but_an_unpacked_one_of_size_one() {
     let reading = |arguments: &str| {
         findings(&kernel(

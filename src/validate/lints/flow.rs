@@ -30,7 +30,7 @@ pub fn no_output(analysis: &Analysis, is_kernel: bool) -> Option<Diagnostic> {
         }
         _ => false,
     });
-    let main = analysis.user_functions().find(|function| function.name == "main" && function.body.is_some())?;
+    let main = analysis.user_main()?;
     let warning =
         Diagnostic::warning(Code::NoOutput, "`main` never writes an output").at(analysis.token_span(main.name_token));
     (!writes).then(|| {
