@@ -10,7 +10,6 @@ use super::batch::{Batch, Event, Job};
 use crate::Target;
 use crate::diagnostic::Result;
 use crate::export::TensorEntry;
-use crate::glsl::{Mentions, Variant};
 use crate::plan::{Plan, Step};
 use crate::report::{printable, table};
 
@@ -63,20 +62,12 @@ impl Args {
 fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
     let plan = Plan::new(case, &settings.profile);
     let entry = |step: &Step| {
-        let shader = step
-            .assembly
-            .write(&Mentions::of(&step.assembly.kernel, settings.target), &Variant::plain(settings.target));
         StepEntry {
             pass: step.pass.map(|pass| case.passes[pass].name.clone()),
             reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
             writes: plan.textures[step.writes].name.clone(),
             draws: step.repeat.as_ref().map_or(1, |repeat| repeat.times),
-            helpers: shader
-                .catalog
-                .into_iter()
-                .rev()
-                .filter_map(|helper| helper.signature.filter(|_| step.pass.is_some()))
-                .collect(),
+            helpers: step.pass.map(|_| step.assembly.signatures(settings.target)).unwrap_or_default(),
         }
     };
     Inspection {

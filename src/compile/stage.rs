@@ -1,6 +1,6 @@
 //! One step of a plan, with its validated shader.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use super::{compute, uniforms};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
@@ -137,11 +137,11 @@ impl Stage {
 }
 
 /// The overloads that came with a name the code uses, but that it never calls.
-fn dead_overloads(analysis: &Analysis) -> HashSet<Overload> {
-    let Some(tree) = &analysis.tree else { return HashSet::new() };
+fn dead_overloads(analysis: &Analysis) -> Vec<Overload> {
+    let Some(tree) = &analysis.tree else { return Vec::new() };
     let mut is_live: Vec<_> = tree.functions.iter().map(|function| analysis.is_users(function.name_token)).collect();
     // Where a name is declared again or a call is unclear, ANGLE must see all that the prelude has.
-    let mut unclear: HashSet<_> = analysis.user_functions().map(|function| function.name.as_str()).collect();
+    let mut unclear: FxHashSet<_> = analysis.user_functions().map(|function| function.name.as_str()).collect();
     for call in tree.expressions() {
         match &call.kind {
             ExprKind::Call(_, Callee::Declared(_))
@@ -159,7 +159,7 @@ fn dead_overloads(analysis: &Analysis) -> HashSet<Overload> {
             tree.calls_from(index).for_each(|(callee, _)| is_live[callee] = true);
         }
     }
-    let live_names: HashSet<_> =
+    let live_names: FxHashSet<_> =
         tree.functions.iter().zip(&is_live).filter(|(_, live)| **live).map(|(f, _)| &f.name).collect();
     let dead =
         tree.functions.iter().zip(&is_live).filter(|(function, live)| !**live && live_names.contains(&function.name));

@@ -1,18 +1,18 @@
-//! One declaration of the prelude. A shader gets only those that its code leads to.
-
-use std::collections::HashSet;
+//! One declaration of the prelude.
 
 use crate::diagnostic::wording::join;
-use crate::syntax::{Lexer, TokenKind, Type};
+use crate::syntax::{Lexer, Type};
+
+/// The built-ins of GLSL ES 3.00 that kernels get another version of, through a macro.
+pub const SHIMS: [&str; 3] = ["isnan", "isinf", "round"];
 
 #[derive(Clone, Debug)]
 pub struct Helper {
     pub name: String,
     pub text: String,
-    /// How it is listed for users. `None` for glc's private helpers.
-    pub signature: Option<String>,
-    /// Its parameter types, if it is a function.
-    pub parameters: Option<Vec<String>>,
+    is_function: bool,
+    /// Kernels may rely on it.
+    is_offered: bool,
     /// The value that the host gives it, if it is a uniform.
     pub uniform: Option<Uniform>,
 }
@@ -25,20 +25,19 @@ pub struct Uniform {
     pub values: Option<Vec<f64>>,
 }
 
+/// A function's name and parameter types.
+pub type Overload = (String, Vec<String>);
+
 impl Helper {
     pub fn declaration(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), signature: None, parameters: None, uniform: None }
+        Self { name: name.into(), text: text.into(), is_function: false, is_offered: false, uniform: None }
     }
 
-    /// The name and parameters are read from `text`, which may start with comment lines.
+    /// The name is read from `text`, which may start with comment lines.
     pub fn function(text: impl Into<String>) -> Self {
         let text = text.into();
-        let head: Vec<_> =
-            Lexer::without_comments(&text).map(|token| token.text).take_while(|&text| text != ")").collect();
-        let parameter_type = |words: &[&str]| words.iter().rev().nth(1).map(|&ty| ty.to_owned());
-        let parameters = head[3..].split(|&word| word == ",").filter_map(parameter_type).collect();
-        let name = head[1].to_owned();
-        Self { parameters: Some(parameters), ..Self::declaration(name, text) }
+        let name = Lexer::without_comments(&text).nth(1).map_or("", |token| token.text).to_owned();
+        Self { is_function: true, ..Self::declaration(name, text) }
     }
 
     pub fn uniform(name: impl Into<String>, ty: Type, values: Vec<f64>) -> Self {
@@ -48,52 +47,37 @@ impl Helper {
             uniform: Some(Uniform { name: name.clone(), ty, values: Some(values) }),
             ..Self::declaration(name, text)
         }
-        .offered()
     }
 
     /// Marks it as part of what kernels may rely on.
     pub fn offered(self) -> Self {
-        let name = self.name.clone();
-        self.offered_as(&name)
+        Self { is_offered: true, ..self }
     }
 
-    /// As [`offered`](Self::offered), for a function that kernels reach through the macro `name`.
-    pub fn offered_as(self, name: &str) -> Self {
-        let code = self.text.lines().find(|line| !line.starts_with("//")).unwrap_or_default();
-        let signature = match &self.parameters {
-            Some(types) => format!("{} {name}({})", code.split(' ').next().unwrap_or_default(), join(types, ", ")),
-            None => code.split([';', '=']).next().unwrap_or_default().trim().to_owned(),
-        };
-        Self { signature: Some(signature), ..self }
+    /// The name that kernels use, which for a shim is its macro's. `None` for glc's private helpers.
+    pub fn public_name(&self) -> Option<&str> {
+        let shim = self.name.strip_prefix("glc_").filter(|rest| SHIMS.contains(rest));
+        self.is_offered.then(|| shim.unwrap_or(&self.name))
     }
 
-    /// What tells it from other overloads of its name.
+    /// How it is listed for users.
+    pub fn signature(&self) -> Option<String> {
+        let (name, code) = (self.public_name()?, self.text.lines().find(|line| !line.starts_with("//"))?);
+        Some(match self.overload() {
+            Some((_, types)) => format!("{} {name}({})", code.split(' ').next()?, join(types, ", ")),
+            None => code.split([';', '=']).next()?.trim().to_owned(),
+        })
+    }
+
+    /// What tells a function from others of its name.
     pub fn overload(&self) -> Option<Overload> {
-        Some((self.name.clone(), self.parameters.clone()?))
+        let tokens = self.is_function.then(|| Lexer::without_comments(&self.text).map(|token| token.text))?;
+        let list: Vec<_> = tokens.skip(3).take_while(|&text| text != ")").collect();
+        let type_of = |parameter: &[&str]| parameter.iter().rev().nth(1).map(|&ty| ty.to_owned());
+        Some((self.name.clone(), list.split(|&word| word == ",").filter_map(type_of).collect()))
     }
 
     pub fn is_macro(&self) -> bool {
         self.text.starts_with("#define")
     }
-}
-
-/// A function's name and parameter types.
-pub type Overload = (String, Vec<String>);
-
-/// The helpers that `names` lead to, in order. Each helper may use only those before it.
-pub fn needed<'h>(helpers: &'h [Helper], mut names: HashSet<&'h str>, dead: &HashSet<Overload>) -> Vec<&'h Helper> {
-    let mut kept = Vec::new();
-    for helper in helpers.iter().rev() {
-        if names.contains(helper.name.as_str()) && helper.overload().is_none_or(|overload| !dead.contains(&overload)) {
-            names.extend(words(&helper.text));
-            kept.push(helper);
-        }
-    }
-    kept.reverse();
-    kept
-}
-
-/// The words of `text` that could name a helper.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    Lexer::new(text).filter(|token| token.kind == TokenKind::Word).map(|token| token.text)
 }

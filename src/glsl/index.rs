@@ -112,9 +112,9 @@ impl<'a> Address<'a> {
             for (&axis, size) in listed_axes.iter().zip(split_coords(&name, listed_axes.len())) {
                 sizes[axis] = if layout.shape[axis] == 1 { Fixed(1) } else { size };
             }
-            uniforms.push(int_uniform(name, listed_axes.iter().map(|&axis| layout.shape[axis])));
+            uniforms.push(int_uniform(name, listed_axes.iter().map(|&axis| layout.shape[axis])).offered());
         }
-        uniforms.push(int_uniform(format!("{stem}TexShape"), layout.tex_shape));
+        uniforms.push(int_uniform(format!("{stem}TexShape"), layout.tex_shape).offered());
         let in_texels = |size: Int, is_halved: bool| if is_halved { size.halved() } else { size };
         let grid = sizes.iter().enumerate().map(|(axis, size)| in_texels(size.clone(), layout.halves_axis(axis)));
         let side = |field| in_texels(Int::atom(format!("{stem}TexShape.{field}")), layout.packed);

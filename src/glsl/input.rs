@@ -58,7 +58,7 @@ impl<'a> Input<'a> {
         let mut address =
             if shape_uniforms { Address::uniform(layout, name, &kept_axes(layout)) } else { Address::fixed(layout) };
         address.uniforms.extend(
-            place.start.map(|start| Helper { signature: None, ..int_uniform(format!("glc_{name}Start"), [start]) }),
+            place.start.map(|start| int_uniform(format!("glc_{name}Start"), [start])),
         );
         let is_vectorized = matches!(dialect, Dialect::Compute(_, dispatch) if dispatch.is_vectorized)
             && *layout == assembly.output
@@ -100,8 +100,11 @@ impl<'a> Input<'a> {
         helpers.extend((kept_axes != all_axes).then(|| self.getter(&kept_axes)));
         helpers.push(self.getter(&all_axes));
         helpers.extend((layout.shape.rank() <= output.sizes.len()).then(|| self.at_output(output)));
-        helpers.extend(self.address.conversions(self.name));
         helpers
+    }
+
+    pub fn extras(&self) -> [Helper; 2] {
+        self.address.conversions(self.name)
     }
 
     /// A getter with one parameter for each of `axes`. The other axes have size 1.

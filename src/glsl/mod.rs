@@ -1,28 +1,33 @@
 //! Wraps a kernel's code in the prelude that it needs.
 
+mod catalog;
 mod dialect;
 mod entry;
 mod helper;
 mod index;
 mod input;
 mod int;
+mod mentions;
 mod output;
 mod prelude;
 mod shader;
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use helper::{Helper, Overload, Uniform};
+pub use mentions::Mentions;
 pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
 pub use shader::Shader;
 
 use crate::layout::Layout;
 use crate::program::Kernel;
-use crate::syntax::{Expanded, TokenKind, is_newer_word};
+use crate::syntax::is_newer_word;
 use crate::target::Target;
+use catalog::Catalog;
 use input::Input;
+use prelude::Prelude;
 use shader::Writer;
 
 /// A kernel with the layouts of its tensors settled.
@@ -40,63 +45,31 @@ pub struct Variant {
     pub dialect: Dialect,
     pub clears_padding: bool,
     /// Overloads of helpers that the code turned out not to call.
-    pub dead: HashSet<Overload>,
+    pub dead: Vec<Overload>,
 }
 
 impl Variant {
     pub fn plain(target: Target) -> Self {
-        Self { dialect: Dialect::Fragment(target), clears_padding: false, dead: HashSet::new() }
+        Self { dialect: Dialect::Fragment(target), clears_padding: false, dead: Vec::new() }
     }
 }
 
 /// The name that a user's `name` has in a shader of this dialect.
 pub fn name_in(dialect: Dialect, name: &str) -> String {
-    let is_taken = dialect.is_compute() && is_newer_word(name, dialect.target()) && !prelude::SHIMS.contains(&name);
+    let is_taken = dialect.is_compute() && is_newer_word(name, dialect.target()) && !helper::SHIMS.contains(&name);
     if is_taken { format!("glc_own_{name}") } else { name.to_owned() }
-}
-
-/// The words of a kernel's code that may refer to the prelude.
-pub struct Mentions {
-    words: HashSet<String>,
-    /// Getters, each with a number of arguments that it is called with.
-    getter_calls: HashSet<(String, usize)>,
-    /// It has an `INFINITY` of its own, as it may in TensorFlow.js under WebGL 2.
-    declares_infinity: bool,
-}
-
-impl Mentions {
-    pub fn of(kernel: &Kernel, target: Target) -> Self {
-        let defines = kernel.defines.iter().map(|define| format!("#define {} {}\n", *define.name, *define.value));
-        let text = defines.collect::<String>() + kernel.code.text();
-        // Code that is past a limit is refused when it is validated.
-        let code = Expanded::new(&text, target).unwrap_or_default();
-        let is_name = |&at: &usize| code.kind(at) == Some(TokenKind::Word) && code.text(at.wrapping_sub(1)) != ".";
-        let mut words: HashSet<_> = (0..code.len()).filter(is_name).map(|at| code.text(at).to_owned()).collect();
-        let declared = kernel.variables.iter().map(|variable| &variable.name);
-        let declared: Vec<_> = declared.chain(kernel.custom_uniforms.iter().map(|uniform| &uniform.name)).collect();
-        let declares_infinity = declared.iter().any(|name| name.value == "INFINITY")
-            || (1..code.len()).any(|at| code.text(at) == "INFINITY" && code.declares(at, target));
-        // A declared name that the prelude has too must clash with it, as in TensorFlow.js.
-        words.extend(declared.into_iter().map(|name| name.value.clone()));
-        let getters = (0..code.len()).filter(|&at| code.text(at).starts_with("get"));
-        let getter_calls = getters.filter_map(|at| Some((code.text(at).to_owned(), code.arity(at)?))).collect();
-        Self { words, getter_calls, declares_infinity }
-    }
-
-    pub fn contains(&self, word: &str) -> bool {
-        self.words.contains(word)
-    }
 }
 
 impl Assembly {
     pub fn write(&self, mentions: &Mentions, variant: &Variant) -> Shader {
         let (kernel, dialect) = (&self.kernel, variant.dialect);
-        let catalog = self.catalog(mentions, dialect);
-        let mut roots: HashSet<_> = mentions.words.iter().map(String::as_str).filter(|&word| word != "main").collect();
+        let names_extras = variant.clears_padding || mentions.words().any(|word| word.starts_with("glc_"));
+        let catalog = self.catalog(mentions, dialect, names_extras);
+        let mut roots: FxHashSet<_> = mentions.words().filter(|&word| word != "main").collect();
         roots.extend(dialect.is_compute().then_some("main"));
         roots.extend(variant.clears_padding.then_some("glc_clearPadding"));
         roots.extend((dialect.is_compute() && mentions.contains("gl_FragCoord")).then_some("glc_current"));
-        let helpers = helper::needed(&catalog, roots, &variant.dead);
+        let helpers = catalog.needed(roots, &variant.dead);
 
         let mut writer = Writer::default();
         writer.lines(&dialect.header());
@@ -109,7 +82,7 @@ impl Assembly {
             Dialect::Compute(..) => Some("glc_invoke"),
             Dialect::Fragment(_) => variant.clears_padding.then_some("main"),
         };
-        for (name, meaning) in self.renames(mentions, dialect, entry.is_some()) {
+        for (name, meaning) in entry.map(|_| renames(mentions, dialect)).unwrap_or_default() {
             writer.item(&format!("#define {name} {meaning}"), None);
         }
         for uniform in &kernel.custom_uniforms {
@@ -130,7 +103,7 @@ impl Assembly {
     }
 
     /// The shorter getters that the code does not call. Its tokens tell, so most shaders are written only once.
-    pub fn uncalled_getters(&self, mentions: &Mentions) -> HashSet<Overload> {
+    pub fn uncalled_getters(&self, mentions: &Mentions) -> Vec<Overload> {
         let shorter = self.kernel.variables.iter().zip(&self.inputs).filter_map(|(variable, layout)| {
             Some((variable.getter(), kept_axes(layout).len())).filter(|(_, arity)| *arity < layout.shape.rank())
         });
@@ -138,49 +111,46 @@ impl Assembly {
         uncalled.map(|(name, arity)| (name, vec!["int".to_owned(); arity])).collect()
     }
 
-    /// Every helper that this kernel could use, each after those that it needs.
-    fn catalog(&self, mentions: &Mentions, dialect: Dialect) -> Vec<Helper> {
-        let kernel = &self.kernel;
-        let output = output::address(&self.output, kernel.shape_uniforms);
-        let inputs: Vec<_> = (0..self.inputs.len()).map(|position| Input::new(self, position, dialect)).collect();
-
-        let mut catalog = prelude::declarations(dialect);
-        if mentions.declares_infinity && dialect.target() == Target::Webgl2 {
-            catalog.retain(|helper| helper.name != "INFINITY");
-        }
-        catalog.extend(output.uniforms.clone());
-        catalog.extend(output::position(&output, dialect));
-        catalog.extend(prelude::library(dialect, kernel.packed_inputs));
-        catalog.extend(output::helpers(&output, dialect));
-        catalog.extend(inputs.iter().enumerate().filter_map(|(position, input)| input.storage(position == 0)));
-        catalog.extend(inputs.iter().flat_map(|input| input.helpers(&output)));
-        if let Dialect::Compute(_, dispatch) = dialect {
-            catalog.extend(entry::helpers(&output, dialect, dispatch, mentions.contains("resultUV")));
-        }
-        catalog
+    /// The helpers that a kernel may rely on, as they are listed for users.
+    pub fn signatures(&self, target: Target) -> Vec<String> {
+        let catalog = self.catalog(&Mentions::of(&self.kernel, target), Dialect::Fragment(target), true);
+        catalog.iter().rev().filter_map(Helper::signature).collect()
     }
 
-    /// The macros that let unchanged code run inside a `main` of glc's.
-    fn renames(&self, mentions: &Mentions, dialect: Dialect, is_wrapped: bool) -> Vec<(String, String)> {
-        let rename = |word: &str| match word {
-            "main" if is_wrapped => "glc_main".to_owned(),
-            "gl_FragColor" if dialect.is_compute() => dialect.output().to_owned(),
-            "gl_FragCoord" if dialect.is_compute() => "vec4(vec2(glc_current) + 0.5, 0.5, 1.0)".to_owned(),
-            _ => name_in(dialect, word),
-        };
-        let mut renames: Vec<_> = mentions.words.iter().map(|word| (word.clone(), rename(word))).collect();
-        renames.retain(|(word, meaning)| word != meaning);
-        renames.sort();
-        renames
+    /// Few kernels name glc's extras, which take as long to write as all the rest.
+    fn catalog(&self, mentions: &Mentions, dialect: Dialect, with_extras: bool) -> Catalog {
+        let (kernel, prelude) = (&self.kernel, Prelude::of(dialect));
+        let output = output::address(&self.output, kernel.shape_uniforms);
+        let inputs: Vec<_> = (0..self.inputs.len()).map(|position| Input::new(self, position, dialect)).collect();
+        let has_own_infinity = mentions.declares_infinity && dialect.target() == Target::Webgl2;
+
+        let mut catalog = Catalog::default();
+        catalog.add_fixed(prelude.declarations.iter().filter(|helper| !(has_own_infinity && helper.name == "INFINITY")));
+        catalog.add(output.uniforms.clone());
+        catalog.add(output::position(&output, dialect));
+        catalog.add_fixed(&prelude.functions);
+        catalog.add_fixed(prelude::PACKED.iter().filter(|_| kernel.packed_inputs));
+        catalog.add_fixed(&prelude.sampling);
+        catalog.add(output::helpers(&output, dialect));
+        catalog.add(with_extras.then(|| output::extras(&output, dialect)).into_iter().flatten());
+        catalog.add(inputs.iter().enumerate().filter_map(|(position, input)| input.storage(position == 0)));
+        for input in &inputs {
+            catalog.add(input.helpers(&output));
+            catalog.add(with_extras.then(|| input.extras()).into_iter().flatten());
+        }
+        if let Dialect::Compute(_, dispatch) = dialect {
+            catalog.add(entry::helpers(&output, dialect, dispatch, mentions.contains("resultUV")));
+        }
+        catalog
     }
 
     /// What `userCode` must hold to run in TensorFlow.js itself: the code, its defines, and glc's extras.
     pub fn for_tfjs(&self, mentions: &Mentions) -> String {
         // These need nothing that GLSL ES 1.00 lacks, and TensorFlow.js picks the version at run time.
-        let catalog = self.catalog(mentions, Dialect::Fragment(Target::Webgl1));
+        let catalog = self.catalog(mentions, Dialect::Fragment(Target::Webgl1), true);
         let roots =
-            mentions.words.iter().map(String::as_str).filter(|word| word.starts_with("glc_") || *word == "INFINITY");
-        let needed = helper::needed(&catalog, roots.collect(), &HashSet::new());
+            mentions.words().filter(|word| word.starts_with("glc_") || *word == "INFINITY");
+        let needed = catalog.needed(roots.collect(), &[]);
         let mut writer = Writer::default();
         if needed.iter().any(|helper| helper.name == "INFINITY") && !mentions.declares_infinity {
             writer.lines("#if __VERSION__ >= 300\n#define INFINITY uintBitsToFloat(0x7f800000u)\n#endif");
@@ -190,6 +160,20 @@ impl Assembly {
             writer.item(format!("#define {} {}", *define.name, *define.value).trim_end(), None);
         }
         writer.code(&self.kernel.code);
-        writer.finish(self.kernel.code.clone(), Vec::new(), Vec::new()).text().trim_start_matches('\n').to_owned()
+        writer.finish(self.kernel.code.clone(), Catalog::default(), Vec::new()).text().trim_start_matches('\n').to_owned()
     }
 }
+
+    /// The macros that let unchanged code run inside a `main` of glc's.
+    fn renames(mentions: &Mentions, dialect: Dialect) -> Vec<(String, String)> {
+        let rename = |word: &str| match word {
+            "main" => "glc_main".to_owned(),
+            "gl_FragColor" if dialect.is_compute() => dialect.output().to_owned(),
+            "gl_FragCoord" if dialect.is_compute() => "vec4(vec2(glc_current) + 0.5, 0.5, 1.0)".to_owned(),
+            _ => name_in(dialect, word),
+        };
+        let mut renames: Vec<_> = mentions.words().map(|word| (word.to_owned(), rename(word))).collect();
+        renames.retain(|(word, meaning)| word != meaning);
+        renames.sort();
+        renames
+    }

@@ -4,7 +4,6 @@ use super::dialect::Dialect;
 use super::helper::Helper;
 use super::index::{Address, Body, coords_type, int_uniform, join_coords, split_coords};
 use super::int::Int::{self, Fixed};
-
 use crate::layout::Layout;
 
 pub fn address(layout: &Layout, shape_uniforms: bool) -> Address<'_> {
@@ -15,7 +14,7 @@ pub fn address(layout: &Layout, shape_uniforms: bool) -> Address<'_> {
     let mut address = Address::uniform(layout, "out", &Vec::from_iter(0..shape.rank()));
     if (2..=4).contains(&shape.rank()) {
         let strides = (1..shape.rank()).map(|axis| shape[axis..].iter().product());
-        address.uniforms.push(int_uniform("outShapeStrides".to_owned(), strides));
+        address.uniforms.push(int_uniform("outShapeStrides".to_owned(), strides).offered());
     }
     address
 }
@@ -36,13 +35,15 @@ pub fn position(output: &Address<'_>, dialect: Dialect) -> [Helper; 3] {
     ]
 }
 
-pub fn helpers(output: &Address<'_>, dialect: Dialect) -> Vec<Helper> {
+pub fn helpers(output: &Address<'_>, dialect: Dialect) -> [Helper; 2] {
     let (parameter, texel) = if output.layout.packed { ("vec4", "glc_v") } else { ("float", "vec4(glc_v, 0, 0, 0)") };
     let set_output = format!("void setOutput({parameter} glc_v) {{\n  {} = {texel};\n}}", dialect.output());
-    let mut helpers = vec![Helper::function(set_output).offered(), output_coords(output).offered()];
-    helpers.extend(output.conversions("out"));
-    helpers.push(clear_padding(output, dialect));
-    helpers
+    [Helper::function(set_output).offered(), output_coords(output).offered()]
+}
+
+pub fn extras(output: &Address<'_>, dialect: Dialect) -> [Helper; 3] {
+    let [coords, index] = output.conversions("out");
+    [coords, index, clear_padding(output, dialect)]
 }
 
 fn output_coords(output: &Address<'_>) -> Helper {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::helper::{Helper, Uniform};
+use super::catalog::Catalog;
+use super::helper::Uniform;
 use crate::source::{Source, Span};
 
 #[derive(Clone, Debug)]
@@ -14,8 +15,7 @@ pub struct Shader {
     pub code_range: Range<usize>,
     /// Lines that were written from a name or value in the program file.
     declarations: Vec<(Range<usize>, Span)>,
-    /// Every helper that this program could use, whether it does or not.
-    pub catalog: Vec<Helper>,
+    pub catalog: Catalog,
     /// The uniforms of the prelude that it does use.
     pub uniforms: Vec<Uniform>,
 }
@@ -25,7 +25,7 @@ impl Shader {
     pub fn plain(code: Arc<Source>) -> Self {
         let mut writer = Writer::default();
         writer.code(&code);
-        writer.finish(code, Vec::new(), Vec::new())
+        writer.finish(code, Catalog::default(), Vec::new())
     }
 
     pub fn text(&self) -> &str {
@@ -51,12 +51,6 @@ impl Shader {
         }
         let is_same = |other: &Span| Arc::ptr_eq(other.source(), span.source()) && other.range() == span.range();
         self.declarations.iter().find(|(_, other)| is_same(other)).map(|(line, _)| line.start)
-    }
-
-    /// The signatures of the helpers that kernels know by `name`.
-    pub fn signatures(&self, name: &str) -> Vec<&str> {
-        let is_known_as = |helper: &&Helper| helper.name == name || helper.name.strip_prefix("glc_") == Some(name);
-        self.catalog.iter().filter(is_known_as).filter_map(|helper| helper.signature.as_deref()).collect()
     }
 }
 
@@ -101,7 +95,7 @@ impl Writer {
         self.lines(code.text());
     }
 
-    pub fn finish(self, code: Arc<Source>, catalog: Vec<Helper>, uniforms: Vec<Uniform>) -> Shader {
+    pub fn finish(self, code: Arc<Source>, catalog: Catalog, uniforms: Vec<Uniform>) -> Shader {
         let Self { text, code_range, declarations } = self;
         Shader { source: Source::file("<shader>", text), code, code_range, declarations, catalog, uniforms }
     }

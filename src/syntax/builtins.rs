@@ -1,7 +1,8 @@
 //! The words that GLSL ES gives a meaning to.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use super::types::{Scalar, Type};
 use crate::target::Target;
@@ -56,12 +57,12 @@ pub fn is_type_word(word: &str, target: Target) -> bool {
 
 pub fn is_keyword(word: &str, target: Target) -> bool {
     // It is asked of every word of every shader.
-    static SINCE: LazyLock<BTreeMap<&str, Target>> = LazyLock::new(|| {
+    static SINCE: LazyLock<FxHashMap<&str, Target>> = LazyLock::new(|| {
         let since = |words: &'static str, target| words.split(' ').map(move |word| (word, target));
         since(KEYWORDS, Target::Webgl1).chain(since(KEYWORDS_SINCE_300, Target::Webgl2)).collect()
     });
-    is_type_word(word, target)
-        || SINCE.get(word).is_some_and(|&since| since == Target::Webgl1 || target == Target::Webgl2)
+    SINCE.get(word).is_some_and(|&since| since == Target::Webgl1 || target == Target::Webgl2)
+        || is_type_word(word, target)
 }
 
 /// Whether code for `target` may declare `word` although GLSL ES 3.10 has taken it.

@@ -1,14 +1,15 @@
 //! Rewrites code by edits at its tokens, so that all else stays exactly as it was.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::expanded::Expanded;
 
 /// Make the edits of an outer expression before those of the expressions in it.
 #[derive(Default)]
 pub struct Edits {
-    tokens: HashMap<usize, Edit>,
+    tokens: FxHashMap<usize, Edit>,
 }
 
 #[derive(Default)]

@@ -28,6 +28,18 @@ struct Placed {
 }
 
 impl Expanded {
+    /// With room for what `source` gives if it has no macros.
+    pub(super) fn sized_for(source: &str) -> Self {
+        Self { text: String::with_capacity(source.len()), tokens: Vec::with_capacity(source.len() / 3), ..Self::default() }
+    }
+
+    /// Moves every place in the original text.
+    pub(super) fn relocate(&mut self, moved: impl Fn(&Range<usize>) -> Range<usize>) {
+        for Placed { written, call, .. } in &mut self.tokens {
+            (*written, *call) = (moved(written), call.as_ref().map(&moved));
+        }
+    }
+
     pub(super) fn push(&mut self, kind: TokenKind, text: &str, written: Range<usize>, call: Option<Range<usize>>) {
         let start = self.text.len();
         self.text.extend([text, " "]);

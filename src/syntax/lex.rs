@@ -32,11 +32,6 @@ pub struct Lexer<'a> {
     line_is_empty: bool,
 }
 
-const LONG_OPERATORS: [&str; 21] = [
-    "<<=", ">>=", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "^^", "+=", "-=", "*=", "/=", "%=", "&=",
-    "|=", "^=",
-];
-
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0, line_is_empty: true }
@@ -76,10 +71,14 @@ impl<'a> Iterator for Lexer<'a> {
             [first, ..] if is_word_byte(*first) => {
                 (TokenKind::Word, rest.bytes().take_while(|&byte| is_word_byte(byte)).count())
             }
-            _ => {
-                let operator = LONG_OPERATORS.iter().find(|operator| rest.starts_with(**operator));
-                (TokenKind::Symbol, operator.map_or(rest.ceil_char_boundary(1), |operator| operator.len()))
+            [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => (TokenKind::Symbol, 3),
+            [first @ (b'+' | b'-' | b'<' | b'>' | b'&' | b'|' | b'^'), second, ..] if first == second => {
+                (TokenKind::Symbol, 2)
             }
+            [b'+' | b'-' | b'*' | b'/' | b'%' | b'<' | b'>' | b'=' | b'!' | b'&' | b'|' | b'^', b'=', ..] => {
+                (TokenKind::Symbol, 2)
+            }
+            _ => (TokenKind::Symbol, rest.ceil_char_boundary(1)),
         };
         let token = Token { kind, text: &rest[..length], start: self.at, opens_line: self.line_is_empty };
         self.at += length;

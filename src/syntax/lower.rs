@@ -1,69 +1,26 @@
 //! Turns `glsl-lang`'s declarations and statements into a [`Tree`], following scopes.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use glsl_lang::ast;
-use glsl_lang::parse::DefaultParse;
+use rustc_hash::FxHashMap;
 
-use super::builtins::is_keyword;
 use super::expanded::Expanded;
-use super::lex::TokenKind;
+use super::parse::{Declaration, declarations};
 use super::tree::{Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
 use super::types::Type;
 use crate::target::Target;
 
-/// Longer statements or chains of `else` could nest deeply enough to overflow the stack.
-const MAX_CHAIN: usize = 4096;
-
 impl Tree {
     /// `None` if the code does not parse.
     pub fn parse(code: &Expanded, target: Target) -> Option<Self> {
-        let (text, starts) = parser_text(code, target)?;
-        let unit = ast::TranslationUnit::parse(text.as_str()).ok()?;
-        let mut lowering = Lowering { code, starts, scopes: vec![HashMap::new()], tree: Self::default() };
-        unit.0.iter().for_each(|declaration| lowering.external(declaration));
+        let mut lowering = Lowering { code, start: 0, scopes: vec![FxHashMap::default()], tree: Self::default() };
+        for Declaration { start, syntax } in declarations(code, target)? {
+            lowering.start = start;
+            syntax.0.iter().for_each(|declaration| lowering.external(declaration));
+        }
         Some(lowering.tree)
     }
-}
-
-/// The same tokens in a form that `glsl-lang` always takes, and the offset of each.
-///
-/// It knows more keywords than WebGL and refuses some numbers, so names get a suffix and numbers
-/// become `0`. Both are read back from the real tokens.
-fn parser_text(code: &Expanded, target: Target) -> Option<(String, Vec<usize>)> {
-    let (mut text, mut starts) = (String::new(), Vec::with_capacity(code.len()));
-    let is_compute = code.header().starts_with("#version 310");
-    let (mut statement_length, mut elses) = (0, 0);
-    for index in 0..code.len() {
-        let token = code.text(index);
-        statement_length = if token == ";" { 0 } else { statement_length + usize::from(token != ",") };
-        elses += usize::from(token == "else");
-        if statement_length > 4 * MAX_CHAIN || elses > MAX_CHAIN {
-            return None;
-        }
-        // Its lexer is as slow on a space as on a token, so only neighbours that could merge get one.
-        let is_plain = |token: &str| matches!(token, "(" | ")" | "[" | "]" | "{" | "}" | "," | ";");
-        let (kind, previous) = (code.kind(index)?, index.wrapping_sub(1));
-        let is_symbol = kind == TokenKind::Symbol;
-        let are_alike = is_symbol == (code.kind(previous) == Some(TokenKind::Symbol));
-        let has_number = kind == TokenKind::Number || code.kind(previous) == Some(TokenKind::Number);
-        if (are_alike || has_number) && !is_plain(token) && !is_plain(code.text(previous)) {
-            text.push(' ');
-        }
-        starts.push(text.len());
-        match kind {
-            TokenKind::Number => text.push('0'),
-            // Its lexer knows these two only in the oldest dialects.
-            TokenKind::Word if matches!(token, "attribute" | "varying") => text.push_str("in"),
-            TokenKind::Word if is_compute && matches!(token, "restrict" | "readonly" | "buffer") => {
-                text.push_str(token)
-            }
-            TokenKind::Word if !is_keyword(token, target) => text.extend([token, "_"]),
-            _ => text.push_str(token),
-        }
-    }
-    Some((text, starts))
 }
 
 #[derive(Clone)]
@@ -75,15 +32,16 @@ pub(super) struct Symbol {
 
 pub(super) struct Lowering<'a> {
     pub code: &'a Expanded,
-    starts: Vec<usize>,
-    scopes: Vec<HashMap<String, Symbol>>,
+    /// The first token of the present function or global declaration.
+    start: usize,
+    scopes: Vec<FxHashMap<&'a str, Symbol>>,
     pub tree: Tree,
 }
 
 impl<'a> Lowering<'a> {
     pub fn tokens<T: ast::NodeContent>(&self, node: &ast::Node<T>) -> Range<usize> {
-        let index = |offset: usize| self.starts.partition_point(|&start| start < offset);
-        node.span.map_or(0..0, |span| index(span.range().start().into())..index(span.range().end().into()))
+        let within = node.span.map_or(0..0, |span| Range::<usize>::from(span.range()));
+        self.start + within.start..self.start + within.end
     }
 
     /// The real text of the node's first token.
@@ -95,14 +53,14 @@ impl<'a> Lowering<'a> {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
-    fn bind(&mut self, name: &str, symbol: Symbol) {
+    fn bind(&mut self, name: &'a str, symbol: Symbol) {
         if let Some(scope) = self.scopes.last_mut() {
-            scope.insert(name.to_owned(), symbol);
+            scope.insert(name, symbol);
         }
     }
 
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        self.scopes.push(HashMap::new());
+        self.scopes.push(FxHashMap::default());
         let result = lower(self);
         self.scopes.pop();
         result
@@ -158,8 +116,8 @@ impl<'a> Lowering<'a> {
         let element = match &specifier.ty.content {
             ast::TypeSpecifierNonArrayData::Struct(definition) => {
                 let name = definition.name.as_ref().map_or("struct", |name| self.word(name)).to_owned();
-                let fields = self.fields(&definition.fields);
-                self.tree.structs.insert(name.clone(), fields);
+                let fields = self.fields(&definition.fields).into_iter().map(|(field, ty)| (field.to_owned(), ty));
+                self.tree.structs.insert(name.clone(), fields.collect());
                 Type::Named(name)
             }
             _ => Type::from_name(self.word(&specifier.ty)),
@@ -167,12 +125,12 @@ impl<'a> Lowering<'a> {
         self.array_of(element, specifier.array_specifier.as_ref())
     }
 
-    fn fields(&mut self, specifiers: &[ast::StructFieldSpecifier]) -> Vec<(String, Type)> {
+    fn fields(&mut self, specifiers: &[ast::StructFieldSpecifier]) -> Vec<(&'a str, Type)> {
         let mut fields = Vec::new();
         for specifier in specifiers {
             let ty = self.ty(&specifier.ty);
             for field in &specifier.identifiers {
-                fields.push((self.word(&field.ident).to_owned(), self.array_of(ty.clone(), field.array_spec.as_ref())));
+                fields.push((self.word(&field.ident), self.array_of(ty.clone(), field.array_spec.as_ref())));
             }
         }
         fields
@@ -196,7 +154,7 @@ impl<'a> Lowering<'a> {
             }
             ast::DeclarationData::Block(block) if block.identifier.is_none() => {
                 for (name, ty) in self.fields(&block.fields) {
-                    self.bind(&name, Symbol { ty, storage: Storage::Interface, value: None });
+                    self.bind(name, Symbol { ty, storage: Storage::Interface, value: None });
                 }
                 return Vec::new();
             }

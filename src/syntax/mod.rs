@@ -10,7 +10,10 @@ mod expanded;
 mod expression;
 mod lex;
 mod lower;
+mod parse;
 mod preprocess;
+mod splice;
+mod terminal;
 mod tree;
 mod types;
 

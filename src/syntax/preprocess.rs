@@ -1,12 +1,14 @@
 //! Expands macros and conditionals, within the limits on growth and nesting.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
 use super::lex::{Lexer, TokenKind};
+use super::splice::Spliced;
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 use crate::target::Target;
 
@@ -19,14 +21,13 @@ pub enum Overrun {
 
 impl Expanded {
     pub fn new(text: &str, target: Target) -> Result<Self, Overrun> {
-        let mut preprocessor = Preprocessor::new(text, target);
-        let tokens: Vec<_> = Lexer::without_comments(text).collect();
-        for line in tokens.chunk_by(|_, next| !next.opens_line) {
-            let line: Vec<_> = line.iter().map(|token| Token::new(token.kind, token.text, token.range())).collect();
-            preprocessor.line(line)?;
-        }
-        preprocessor.flush()?;
-        Ok(preprocessor.output)
+        let Some(spliced) = Spliced::new(text) else { return Preprocessor::new(text, target).run() };
+        let mut code = Preprocessor::new(&spliced.text, target).run().map_err(|overrun| match overrun {
+            Overrun::Growth(at) => Overrun::Growth(spliced.original(&at)),
+            Overrun::Nesting(at) => Overrun::Nesting(spliced.original(&at)),
+        })?;
+        code.relocate(|range| spliced.original(range));
+        Ok(code)
     }
 }
 
@@ -66,7 +67,7 @@ enum Branch {
 struct Preprocessor<'a> {
     source: &'a str,
     version: &'static str,
-    macros: HashMap<&'a str, Rc<Macro<'a>>>,
+    macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
     branches: Vec<Branch>,
     unexpanded: Vec<Token<'a>>,
     expanding: Vec<&'a str>,
@@ -80,38 +81,51 @@ impl<'a> Preprocessor<'a> {
         Self {
             source,
             version: if target == Target::Webgl1 { "100" } else { "300" },
-            macros: HashMap::new(),
+            macros: FxHashMap::default(),
             branches: Vec::new(),
             unexpanded: Vec::new(),
             expanding: Vec::new(),
             budget: MAX_EXPANDED_TOKENS,
             open_brackets: 0,
-            output: Expanded::default(),
+            output: Expanded::sized_for(source),
         }
     }
 
-    fn line(&mut self, line: Vec<Token<'a>>) -> Result<(), Overrun> {
-        let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
-        match line.as_slice() {
-            [hash, name, rest @ ..] if hash.text == "#" => match name.text {
-                "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.conditional(name, rest, is_active)?,
-                _ if !is_active => {}
-                "define" | "undef" => {
-                    self.flush()?;
-                    self.define(name.text, rest);
-                }
-                "version" | "extension" | "pragma" => {
-                    let words: Vec<_> = line[1..].iter().map(|token| token.text).collect();
-                    self.output.header += &format!("#{}\n", words.join(" "));
-                }
-                "line" => {
-                    self.expand(rest.to_vec(), 0)?;
-                    self.output.renumbers_lines = true;
-                }
-                _ => {}
-            },
-            [hash] if hash.text == "#" => {}
-            _ if is_active => self.unexpanded.extend(line),
+    fn run(mut self) -> Result<Expanded, Overrun> {
+        let mut tokens = Lexer::without_comments(self.source).peekable();
+        let own = |token: super::lex::Token<'a>| Token::new(token.kind, token.text, token.range());
+        while let Some(token) = tokens.next() {
+            let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
+            if token.opens_line && token.text == "#" {
+                let line = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line));
+                self.directive(&line.map(own).collect::<Vec<_>>(), is_active)?;
+            } else if is_active && self.unexpanded.is_empty() && !self.is_defined(token.text) {
+                self.emit(own(token))?;
+            } else if is_active {
+                self.unexpanded.push(own(token));
+            }
+        }
+        self.flush().map(|()| self.output)
+    }
+
+    /// `line` is what follows the `#`.
+    fn directive(&mut self, line: &[Token<'a>], is_active: bool) -> Result<(), Overrun> {
+        let [name, rest @ ..] = line else { return Ok(()) };
+        match name.text {
+            "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.conditional(name, rest, is_active)?,
+            _ if !is_active => {}
+            "define" | "undef" => {
+                self.flush()?;
+                self.define(name.text, rest);
+            }
+            "version" | "extension" | "pragma" => {
+                let words: Vec<_> = line.iter().map(|token| token.text).collect();
+                self.output.header += &format!("#{}\n", words.join(" "));
+            }
+            "line" => {
+                self.expand(rest.to_vec(), 0)?;
+                self.output.renumbers_lines = true;
+            }
             _ => {}
         }
         Ok(())
@@ -183,13 +197,15 @@ impl<'a> Preprocessor<'a> {
 
     fn flush(&mut self) -> Result<(), Overrun> {
         let unexpanded = std::mem::take(&mut self.unexpanded);
-        for Token { kind, text, written, call, .. } in self.expand(unexpanded, 0)? {
-            self.open_brackets = self.open_brackets.saturating_add_signed(bracket_step(text));
-            if self.open_brackets > MAX_NESTING {
-                return Err(Overrun::Nesting(call.unwrap_or(written)));
-            }
-            self.output.push(kind, text, written, call);
+        self.expand(unexpanded, 0)?.into_iter().try_for_each(|token| self.emit(token))
+    }
+
+    fn emit(&mut self, Token { kind, text, written, call, .. }: Token<'a>) -> Result<(), Overrun> {
+        self.open_brackets = self.open_brackets.saturating_add_signed(bracket_step(text));
+        if self.open_brackets > MAX_NESTING {
+            return Err(Overrun::Nesting(call.unwrap_or(written)));
         }
+        self.output.push(kind, text, written, call);
         Ok(())
     }
 
@@ -314,6 +330,14 @@ mod tests {
         let expanded = Expanded::new(text, Target::Webgl2).unwrap();
         assert_eq!([0, 2].map(|index| &text[expanded.used(index)]), ["v", "TWICE(v)"]);
         assert_eq!(&text[expanded.written(2)], "2");
+    }
+
+    #[test]
+    fn a_backslash_joins_lines_even_inside_a_token() {
+        let text = "#define F\\\n(a) a +\\\r\n= 1\nF(ab\\\ncd)\\\n;";
+        assert_eq!(expand(text), "abcd += 1 ;");
+        let expanded = Expanded::new(text, Target::Webgl2).unwrap();
+        assert_eq!([0, 2, 3].map(|index| &text[expanded.used(index)]), ["ab\\\ncd", "F(ab\\\ncd)", ";"]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! ANGLE, the shader compiler of Chromium, Firefox and Safari.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
@@ -14,7 +15,7 @@ pub enum Stage {
 }
 
 /// The context that a shader is compiled in.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rules {
     pub stage: Stage,
     pub target: Target,
@@ -44,22 +45,21 @@ pub struct Outcome {
 
 pub const PREFIX: &str = "_u";
 
+thread_local! {
+    /// Setting one up takes a tenth as long as a verdict, and most shaders follow the rules of the one before.
+    static LAST_USED: Cell<Option<(Setup, ShaderValidator)>> = const { Cell::new(None) };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Setup {
+    rules: Rules,
+    is_webgl: bool,
+}
+
 pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
-    static IS_READY: LazyLock<bool> = LazyLock::new(|| mozangle::shaders::initialize().is_ok());
-    let spec = match (rules.stage, rules.target, job) {
-        (Stage::Compute, ..) => ShaderSpec::WebGL3,
-        (_, _, Job::Instrumented) => ShaderSpec::Gles3,
-        (_, Target::Webgl1, _) => ShaderSpec::WebGL,
-        (_, Target::Webgl2, _) => ShaderSpec::WebGL2,
-    };
-    let stage = match rules.stage {
-        Stage::Vertex => glow::VERTEX_SHADER,
-        Stage::Fragment => glow::FRAGMENT_SHADER,
-        Stage::Compute => glow::COMPUTE_SHADER,
-    };
-    let Some(validator) =
-        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(rules))).flatten()
-    else {
+    let setup = Setup { rules: *rules, is_webgl: job != Job::Instrumented };
+    let kept = LAST_USED.take().filter(|(last, _)| *last == setup).map(|(_, validator)| validator);
+    let Some(validator) = kept.or_else(|| setup.start()) else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
     };
     // A C string cannot hold NUL. Its stand-in is as invalid in code and as harmless in a comment.
@@ -67,7 +67,26 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
     let translation = if is_valid && job != Job::Verdict { validator.object_code() } else { String::new() };
     // The token that a message quotes can be a line break.
     let log = validator.info_log().replace("'\n'", "''");
+    LAST_USED.set(Some((setup, validator)));
     Outcome { is_valid, log, translation }
+}
+
+impl Setup {
+    fn start(self) -> Option<ShaderValidator> {
+        static IS_READY: LazyLock<bool> = LazyLock::new(|| mozangle::shaders::initialize().is_ok());
+        let spec = match (self.rules.stage, self.rules.target) {
+            (Stage::Compute, _) => ShaderSpec::WebGL3,
+            _ if !self.is_webgl => ShaderSpec::Gles3,
+            (_, Target::Webgl1) => ShaderSpec::WebGL,
+            (_, Target::Webgl2) => ShaderSpec::WebGL2,
+        };
+        let stage = match self.rules.stage {
+            Stage::Vertex => glow::VERTEX_SHADER,
+            Stage::Fragment => glow::FRAGMENT_SHADER,
+            Stage::Compute => glow::COMPUTE_SHADER,
+        };
+        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(&self.rules)))?
+    }
 }
 
 fn options(job: Job) -> CompileOptions {
@@ -107,7 +126,6 @@ fn resources(rules: &Rules) -> BuiltInResources {
         EXT_frag_depth: extension,
         EXT_shader_texture_lod: extension,
         EXT_draw_buffers: extension,
-
         ..BuiltInResources::default()
     }
 }

@@ -16,7 +16,7 @@ pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
     let name = fault.quoted.strip_prefix("glc_").filter(|shim| written.starts_with(shim)).unwrap_or(fault.quoted);
     let call = fault.subject.filter(|call| matches!(&call.kind, ExprKind::Call(called, _) if called == fault.quoted));
     let arguments = call.map(|call| call.operands.as_slice());
-    let mut signatures: Vec<_> = analysis.shader.signatures(name).into_iter().map(str::to_owned).collect();
+    let mut signatures = analysis.shader.catalog.signatures(name);
     let own = analysis.user_functions().filter(|function| function.name == name);
     let (earlier, later): (Vec<_>, Vec<_>) = own.partition(|function| Some(function.name_token) < fault.token);
     signatures.extend(earlier.iter().map(|f| format!("{} {name}({})", f.returns, join(&f.parameters, ", "))));

@@ -3,6 +3,7 @@
 use super::Fault;
 use crate::diagnostic::wording::{near_miss, quoted_list};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::glsl::{Assembly, Helper};
 use crate::syntax::{BUILTIN_FUNCTIONS, TokenKind};
 use crate::target::Target;
 
@@ -65,7 +66,7 @@ pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
 pub fn for_unknown(fault: &Fault<'_>, name: &str) -> Option<String> {
     let analysis = fault.analysis;
     let is_webgl2 = analysis.language == Target::Webgl2;
-    let is_shape_uniform = |assembly: &crate::glsl::Assembly| {
+    let is_shape_uniform = |assembly: &Assembly| {
         let stem = ["TexShape", "ShapeStrides", "Shape"].iter().find_map(|suffix| name.strip_suffix(suffix));
         stem.is_some_and(|stem| {
             stem == "out" || assembly.kernel.variables.iter().any(|variable| *variable.name == stem)
@@ -96,7 +97,7 @@ pub fn for_unknown(fault: &Fault<'_>, name: &str) -> Option<String> {
     let own =
         earlier.filter(|&token| code.kind(token) == Some(TokenKind::Word) && code.declares(token, analysis.language));
     let helpers =
-        analysis.shader.catalog.iter().filter(|helper| helper.signature.is_some()).map(|helper| helper.name.as_str());
+        analysis.shader.catalog.iter().filter_map(Helper::public_name);
     let builtins = BUILTIN_FUNCTIONS.iter().filter(|(only, _)| only.is_none_or(|only| only == analysis.language));
     let builtins = builtins.flat_map(|(_, names)| names.split(' ')).filter(|_| fault.near(1) == "(");
     let own: Vec<_> = own.take(1000).map(|token| code.text(token)).collect();
@@ -124,7 +125,7 @@ fn redefinition(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
         || fault.reason.contains("struct")
         || fault.reason.contains("macro")
         || !analysis.user_functions().any(|function| fault.token.is_some_and(|token| function.tokens.contains(&token)));
-    let signatures = analysis.shader.signatures(name);
+    let signatures = analysis.shader.catalog.signatures(name);
     let is_in_prelude = !signatures.is_empty() || analysis.shader.catalog.iter().any(|helper| helper.name == name);
     if is_global && is_in_prelude {
         diagnostic.message = format!("`{name}` is already defined by the prelude");

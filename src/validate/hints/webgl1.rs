@@ -106,7 +106,7 @@ fn missing_function(fault: &Fault<'_>) -> Option<(String, &'static str)> {
             "it needs the extension `OES_standard_derivatives`; a kernel can subtract neighbouring elements"
         }
         "trunc" => "write `sign(x) * floor(abs(x))`",
-        "round" | "roundEven" if fault.analysis.shader.signatures(fault.quoted).is_empty() => {
+        "round" | "roundEven" if fault.analysis.shader.catalog.signatures(fault.quoted).is_empty() => {
             "write `floor(x + 0.5)`, which rounds halves up"
         }
         "sinh" | "cosh" | "tanh" => "write it with `exp`, as in `1.0 - 2.0 / (exp(2.0 * x) + 1.0)` for `tanh`",
