@@ -38,7 +38,7 @@ function toHalf(value) {
   const scaled = Math.abs(value) * 2 ** (10 - exponent);
   const rounded = scaled % 1 === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled);
   const bits = exponent > 15 ? 0x7c00 : ((exponent + 14) << 10) + rounded;
-  return Number.isNaN(value) ? 0x7e00 : bits | (value < 0 ? 0x8000 : 0);
+  return Number.isNaN(value) ? 0x7e00 : bits | (value < 0 || Object.is(value, -0) ? 0x8000 : 0);
 }
 
 /**
@@ -89,6 +89,36 @@ function setUniform(gl, location, {name, type, arrayLength, value}, given) {
 }
 
 /**
+ * Undoes each setting by which another user of the context would change uploads, draws or read-back.
+ * @param {WebGL2RenderingContext} gl
+ */
+function resetState(gl) {
+  for (const test of [gl.BLEND, gl.CULL_FACE, gl.DEPTH_TEST, gl.DITHER, gl.SCISSOR_TEST, gl.STENCIL_TEST]) gl.disable(test);
+  for (const change of [gl.UNPACK_FLIP_Y_WEBGL, gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL]) gl.pixelStorei(change, false);
+  gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
+  gl.colorMask(true, true, true, true);
+  gl.clearColor(0, 0, 0, 0);
+  if (!gl.RGBA32F) return;
+  gl.disable(gl.RASTERIZER_DISCARD);
+  for (const target of [gl.PIXEL_PACK_BUFFER, gl.PIXEL_UNPACK_BUFFER]) gl.bindBuffer(target, null);
+  for (const offset of [gl.PACK_ROW_LENGTH, gl.PACK_SKIP_ROWS, gl.PACK_SKIP_PIXELS]) gl.pixelStorei(offset, 0);
+  for (const offset of [gl.UNPACK_ROW_LENGTH, gl.UNPACK_SKIP_ROWS, gl.UNPACK_SKIP_PIXELS]) gl.pixelStorei(offset, 0);
+}
+
+/**
+ * A vertex array, which shields a kernel from others' attributes. WebGL 1 has them as an extension.
+ * @param {WebGL2RenderingContext} gl
+ */
+function createVertexArray(gl) {
+  const old = gl.RGBA32F ? null : gl.getExtension('OES_vertex_array_object');
+  const array = old?.createVertexArrayOES() ?? gl.createVertexArray?.();
+  /** @param {WebGLVertexArrayObject | null} bound */
+  const bind = bound => (old ? old.bindVertexArrayOES(bound) : gl.bindVertexArray?.(bound));
+  const dispose = () => (old ? old.deleteVertexArrayOES(array) : gl.deleteVertexArray?.(array));
+  return {bind: () => bind(array), unbind: () => bind(null), dispose};
+}
+
+/**
  * @param {WebGL2RenderingContext} gl A WebGL 1 context will do for a WebGL 1 program.
  * @param {Manifest} manifest
  */
@@ -135,8 +165,9 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
   const programs = new Map();
   /** @type {Record<string, ReturnType<typeof allocate>>} */
   const stores = Object.create(null);
-  const [framebuffer, corners, vertices] = [gl.createFramebuffer(), gl.createBuffer(), gl.createVertexArray?.()];
-  cleanups.push(() => gl.deleteFramebuffer(framebuffer), () => gl.deleteBuffer(corners), () => gl.deleteVertexArray?.(vertices));
+  const [framebuffer, corners, vertices] = [gl.createFramebuffer(), gl.createBuffer(), createVertexArray(gl)];
+  cleanups.push(() => gl.deleteFramebuffer(framebuffer), () => gl.deleteBuffer(corners), vertices.dispose);
+  resetState(gl);
   try {
     for (const step of steps.flatMap(step => [step, step.repeat?.conversion ?? []].flat())) programs.set(step, link(step));
     for (const texture of textures) stores[texture.name] = allocate(texture);
@@ -147,15 +178,10 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
   gl.bindBuffer(gl.ARRAY_BUFFER, corners);
   gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(attribute.values), gl.STATIC_DRAW);
 
-  /** Sets what other users of the context may have changed. */
   function claimContext() {
-    for (const test of [gl.BLEND, gl.CULL_FACE, gl.DEPTH_TEST, gl.DITHER, gl.SCISSOR_TEST, gl.STENCIL_TEST]) gl.disable(test);
-    for (const change of [gl.UNPACK_FLIP_Y_WEBGL, gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL]) gl.pixelStorei(change, false);
-    gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
-    gl.colorMask(true, true, true, true);
-    gl.clearColor(0, 0, 0, 0);
+    resetState(gl);
     gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
-    gl.bindVertexArray?.(vertices);
+    vertices.bind();
     gl.bindBuffer(gl.ARRAY_BUFFER, corners);
     gl.enableVertexAttribArray(0);
     gl.vertexAttribPointer(0, 2, gl.FLOAT, false, 0, 0);
@@ -186,6 +212,7 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
     if (gl.checkFramebufferStatus(gl.FRAMEBUFFER) !== gl.FRAMEBUFFER_COMPLETE) fail(`cannot draw into ${output.format}`);
     step.samplers.forEach(({name, texture}, unit) => {
       gl.activeTexture(gl.TEXTURE0 + unit);
+      gl.bindSampler?.(unit, null);
       gl.bindTexture(gl.TEXTURE_2D, stores[name === feedback && step.repeat ? step.repeat.spare : texture].handle);
       gl.uniform1i(gl.getUniformLocation(program, name), unit);
     });
@@ -231,7 +258,7 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
     }
     const values = download();
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-    gl.bindVertexArray?.(null);
+    vertices.unbind();
     const error = gl.isContextLost() ? gl.CONTEXT_LOST_WEBGL : gl.getError();
     return error === gl.NO_ERROR ? values : fail(`WebGL error 0x${error.toString(16)}`);
   }

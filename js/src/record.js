@@ -46,7 +46,7 @@ function valuesOf(backend, {dataId, shape, dtype}) {
  */
 function shortest(value) {
   const candidates = [6, 7, 8].map(digits => Number(value.toPrecision(digits)));
-  return candidates.find(candidate => Math.fround(candidate) === value) ?? value;
+  return candidates.find(candidate => Object.is(Math.fround(candidate), value)) ?? value;
 }
 
 /**

@@ -51,6 +51,43 @@ test('--emit js takes uniforms, keeps half floats, and refuses misuse', async co
   }
 });
 
+test('--emit js is not misled by what others set on its context', async context => {
+  const built = scratchFolder();
+  const {page, close} = await openPage(built);
+  context.after(close);
+  glc('build', path.join(programs, 'polynomial.json'), '-o', built, '--emit=js');
+  const results = await page.evaluate(async () => {
+    const meddling = [
+      ['webgl2', gl => gl.enable(gl.RASTERIZER_DISCARD)],
+      ['webgl2', gl => gl.bindSampler(0, gl.createSampler())],
+      ['webgl2', gl => [gl.PACK_ROW_LENGTH, gl.UNPACK_ROW_LENGTH, gl.PACK_SKIP_ROWS].forEach(name => gl.pixelStorei(name, 9))],
+      ['webgl2', gl => [gl.PIXEL_PACK_BUFFER, gl.PIXEL_UNPACK_BUFFER].forEach(target => gl.bindBuffer(target, gl.createBuffer()))],
+      ['webgl1', gl => gl.getExtension('ANGLE_instanced_arrays').vertexAttribDivisorANGLE(0, 1)],
+      ['webgl1', gl => gl.enableVertexAttribArray(3)],
+    ];
+    return Promise.all(meddling.map(async ([target, meddle]) => {
+      const gl = document.createElement('canvas').getContext(target === 'webgl1' ? 'webgl' : target);
+      meddle(gl);
+      const kernel = (await import(`/built/polynomial.${target}.mjs`)).createKernel(gl);
+      meddle(gl);
+      return [...kernel.run({x: [1, 2, 3, 4, 5, 6]}, {coefficients: [0, 0, 1, 0]})];
+    }));
+  });
+  assert.deepEqual(results, Array(6).fill([1, 2, 3, 4, 5, 6]));
+});
+
+test('a recording keeps the sign of zero and the shortest form of each number', async context => {
+  const {page, close} = await openPage('');
+  context.after(close);
+  await loadTensorFlow(page, 2);
+  const [text] = await page.evaluate(async () => {
+    const recording = (await import('/src/record.js')).record(tf.backend());
+    tf.abs(tf.tensor([-0, 0, 0.1, -1e-7, 3]));
+    return Object.values(recording.files());
+  });
+  assert.deepEqual(JSON.parse(text).inputs.A.data, [-0, 0, 0.1, -1e-7, 3]);
+});
+
 for (const version of [2, 1]) {
   test(`--emit tfjs runs in TensorFlow.js on WebGL ${version}`, async context => {
     const built = scratchFolder();
