@@ -3,11 +3,12 @@
 pub mod npy;
 pub mod picture;
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
+
+use atomic_write_file::AtomicWriteFile;
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::limits::MAX_TEXT_BYTES;
@@ -61,20 +62,13 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
     let attempt = || {
         // Going through a link keeps the link.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let existing = fs::metadata(&path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
             return write(&mut File::create(&path)?);
         }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let temporary =
-            tempfile::Builder::new().prefix(".glc-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        let mut buffered = BufWriter::new(temporary.as_file());
-        write(&mut buffered)?;
-        let file = buffered.into_inner()?;
-        existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))?;
-        file.sync_data()?;
-        temporary.persist(&path).map(drop).map_err(|failed| failed.error)
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = BufWriter::new(AtomicWriteFile::open(&path)?);
+        write(&mut file)?;
+        file.into_inner()?.commit()
     };
     attempt().map_err(|error| cannot("write", path, error))
 }

@@ -28,7 +28,11 @@ pub fn read(path: &Path, dtype: Dtype, range: Option<PixelRange>) -> Result<Tens
         png::DecodingError::IoError(_) => damaged(path, "the PNG file is cut short"),
         other => damaged(path, format_args!("it is not a valid PNG file ({other})")),
     };
-    let mut decoder = png::Decoder::new(BufReader::new(file));
+    // By default it passes over some damage, and gives other samples or fewer channels.
+    let mut options = png::DecodeOptions::default();
+    options.set_ignore_adler32(false);
+    options.set_skip_ancillary_crc_failures(false);
+    let mut decoder = png::Decoder::new_with_options(BufReader::new(file), options);
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(invalid)?;
     let ((color, depth), (width, height)) = (reader.output_color_type(), reader.info().size());
@@ -39,12 +43,18 @@ pub fn read(path: &Path, dtype: Dtype, range: Option<PixelRange>) -> Result<Tens
             format_args!("it is too short for the {width}x{height} pixels that its header promises"),
         ));
     }
+    if reader.info().palette.as_ref().is_some_and(|palette| palette.len() % 3 != 0 || palette.len() > 3 * 256) {
+        return Err(damaged(path, "its palette is not a list of up to 256 colours"));
+    }
     let sample_bytes = if depth == BitDepth::Sixteen { 2 } else { 1 };
     let mut bytes = vec![0; shape.elements() * sample_bytes];
     reader.next_frame(&mut bytes).map_err(invalid)?;
 
     let full = f64::from((1 << (8 * sample_bytes)) - 1);
-    let [low, high] = range.unwrap_or(if dtype == Dtype::Int32 { [0.0, full] } else { default_range(dtype) });
+    // Grey samples of fewer than 8 bits have been stretched to a byte.
+    let is_grey = reader.info().color_type == ColorType::Grayscale;
+    let largest_sample = if is_grey { f64::from((1 << reader.info().bit_depth as u8) - 1) } else { full };
+    let [low, high] = range.unwrap_or(if dtype == Dtype::Int32 { [0.0, largest_sample] } else { default_range(dtype) });
     let values = bytes.chunks_exact(sample_bytes).map(|sample| {
         let level = sample.iter().fold(0.0, |level, &byte| 256.0 * level + f64::from(byte));
         let value = low + (high - low) * level / full;

@@ -81,6 +81,16 @@ fn pictures_of_each_kind_and_range() {
 }
 
 #[test]
+fn grey_samples_of_few_bits_are_themselves_as_integers() {
+    let folder = Folder::with(kernel(
+        COPY,
+        json!({"outputShape": [1, 4, 1], "inputs": {"x": {"file": "x.png", "dtype": "int32"}}}),
+    ));
+    folder.write("x.png", png([4, 1], png::ColorType::Grayscale, png::BitDepth::Two, &[0b00_01_10_11]));
+    assert_eq!(folder.data("p.json"), [0.0, 1.0, 2.0, 3.0]);
+}
+
+#[test]
 fn pictures_heat_maps_and_differences_are_written() {
     let folder = Folder::with(kernel(
         COPY,
@@ -103,6 +113,19 @@ fn damaged_files_are_named_and_leave_the_output_alone() {
         png::BitDepth::Eight,
         &Vec::from_iter((0..4096_u32).map(|n| (n * n / 7) as u8)),
     );
+    // One grey pixel, stored plainly, with whatever other chunk is given and this checksum of its samples.
+    let chunked = |color, kind: &[u8; 4], content: &[u8], adler: u8| {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, 1, 1);
+        encoder.set_color(color);
+        let mut writer = encoder.write_header().unwrap();
+        writer.write_chunk(png::chunk::ChunkType(*kind), content).unwrap();
+        writer.write_chunk(png::chunk::IDAT, &[0x78, 1, 1, 2, 0, 0xfd, 0xff, 0, 0, 0, 2, 0, adler]).unwrap();
+        drop(writer);
+        bytes
+    };
+    let transparent = chunked(png::ColorType::Grayscale, b"tRNS", &[0, 7], 1);
+    assert_eq!(copier(&[1, 1, 2]).write("x.png", &transparent).data("p.json --input x=x.png"), [0.0, 1.0]);
     folder.write("out.npy", "precious");
     for (name, bytes, says) in [
         ("x.npy", npy("<f4", "False", "(1000000000,)", &[0; 8]), "promises 4000000000 bytes"),
@@ -111,6 +134,9 @@ fn damaged_files_are_named_and_leave_the_output_alone() {
         ("x.npy", npy("<i8", "False", "(2,)", &[1_i64 << 40, 0].map(i64::to_le_bytes).concat()), "1099511627776"),
         ("x.npy", npy("<c8", "False", "(1,)", &[0; 8]), "not a float"),
         ("x.png", picture[..picture.len() / 2].to_vec(), "cut short"),
+        ("x.png", chunked(png::ColorType::Grayscale, b"tRNS", &[0, 7], 9), "not a valid PNG"),
+        ("x.png", [&transparent[..42], &[8], &transparent[43..]].concat(), "CRC"),
+        ("x.png", chunked(png::ColorType::Indexed, b"PLTE", &[0; 4], 1), "palette"),
     ] {
         let ran = folder.write(name, bytes).glc(&format!("run p.json --input x={name} -o out.npy")).expect(1);
         assert!(ran.stderr.contains(says), "{}", ran.stderr);

@@ -93,10 +93,8 @@ fn a_write_that_is_cut_off_damages_no_file() {
                     .unwrap(),
             );
             assert_eq!((ran.status, folder.text(file)), (ignores_signal.then_some(2), before));
-            assert!(
-                !ignores_signal
-                    || (ran.stderr.contains("cannot write") && fs::read_dir(&folder.path).unwrap().count() == 2)
-            );
+            assert_eq!(ran.stderr.contains("cannot write"), ignores_signal);
+            assert_eq!(fs::read_dir(&folder.path).unwrap().count(), 2, "no temporary file is left");
         }
     }
 }
