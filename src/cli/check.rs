@@ -88,7 +88,7 @@ impl Args {
             |error| error.diagnostics,
             |compiled| {
                 let stages = compiled.all_stages().filter(|_| self.driver);
-                let refusals = stages.filter_map(|stage| runner.check_stage(stage, job.settings.engine).err());
+                let refusals = stages.filter_map(|stage| runner.check_stage(stage, &job.settings).err());
                 let refusals = refusals.flat_map(|error| error.diagnostics).map(|fault| compiled.label(fault));
                 compiled.warnings.iter().cloned().chain(refusals).collect()
             },

@@ -61,14 +61,12 @@ impl Args {
 
 fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
     let plan = Plan::new(case, &settings.profile);
-    let entry = |step: &Step| {
-        StepEntry {
-            pass: step.pass.map(|pass| case.passes[pass].name.clone()),
-            reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
-            writes: plan.textures[step.writes].name.clone(),
-            draws: step.repeat.as_ref().map_or(1, |repeat| repeat.times),
-            helpers: step.pass.map(|_| step.assembly.signatures(settings.target)).unwrap_or_default(),
-        }
+    let entry = |step: &Step| StepEntry {
+        pass: step.pass.map(|pass| case.passes[pass].name.clone()),
+        reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
+        writes: plan.textures[step.writes].name.clone(),
+        draws: step.repeat.as_ref().map_or(1, |repeat| repeat.times),
+        helpers: step.pass.map(|_| step.assembly.signatures(settings.target)).unwrap_or_default(),
     };
     Inspection {
         name: case.title(),

@@ -84,7 +84,7 @@ impl Stage {
         if variant.clears_padding || variant.dialect.is_compute() {
             analysis = write(&variant)?;
             // What only the wrapper rules out must be found by `check` too.
-            validate::translate(&analysis, &rules)?;
+            validate::translate(&analysis, &rules, settings)?;
         }
         uniforms.splice(0..0, analysis.shader.uniforms.iter().cloned());
 
@@ -119,6 +119,15 @@ impl Stage {
     /// Where a compute shader finds the variable at `position`.
     pub fn place(&self, position: usize) -> Place {
         Place::of(&self.step.assembly.inputs, position)
+    }
+
+    /// The size of the buffer that a compute shader's inputs share, or 0.
+    pub fn shared_bytes(&self) -> usize {
+        let end_of = |position: usize| {
+            let layout = &self.step.assembly.inputs[position];
+            Some(size_of::<f32>() * layout.lanes() * (self.place(position).start? + layout.texels()))
+        };
+        self.variables_read().filter_map(end_of).max().unwrap_or(0)
     }
 
     /// An empty output needs no draw.

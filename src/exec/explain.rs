@@ -8,13 +8,13 @@ use crate::compile::{PlainShader, Stage};
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::gl::{Failure, ProgramKind, ProgramSource};
-use crate::target::Engine;
+use crate::target::Settings;
 use crate::validate::{self, Analysis, PREFIX};
 
 impl Runner {
     /// Compiles and links the text that a run would.
-    pub(crate) fn check_stage(&mut self, stage: &Stage, engine: Engine) -> Result<()> {
-        let (text, kind) = (validate::translate(&stage.analysis, &stage.rules)?, kind_for(engine));
+    pub(crate) fn check_stage(&mut self, stage: &Stage, settings: &Settings) -> Result<()> {
+        let (text, kind) = (validate::translate(&stage.analysis, &stage.rules, settings)?, kind_for(settings.engine));
         let log = self.log_of(text, kind).map_err(|stop| self.explain(stop))?;
         log.map_or(Ok(()), |log| Err(self.explain_rejection(&stage.analysis, kind, &log)))
     }

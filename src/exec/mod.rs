@@ -22,7 +22,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::gl::{Capabilities, Failure, Gpu, Probe};
 use crate::target::Engine;
 use crate::tensor::Tensor;
-use worker::{Stop, Worker};
+use worker::{Launch, Stop, Worker};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -54,6 +54,8 @@ pub struct Runner {
     pub timeout: Duration,
     /// How results are read.
     pub readback: Readback,
+    /// Others work beside it, so memory counts for more than a quick start.
+    pub(crate) is_one_of_many: bool,
     usual: Option<Worker>,
     softpipe: Option<Worker>,
     /// Asking for softpipe gave another renderer or none, so there is no use in asking again.
@@ -70,6 +72,7 @@ impl Runner {
             gpu: Gpu::Auto,
             timeout: DEFAULT_TIMEOUT,
             readback: Readback::Auto,
+            is_one_of_many: false,
             usual: None,
             softpipe: None,
             lacks_softpipe: false,
@@ -164,11 +167,11 @@ impl Runner {
         time_left: &mut Duration,
         work: impl FnOnce(&mut Worker) -> Outcome<T>,
     ) -> Outcome<T> {
-        let slot = if on_softpipe { &mut self.softpipe } else { &mut self.usual };
-        let mut worker = match slot.take().and_then(|mut worker| worker.is_alive().then_some(worker)) {
+        let mut worker = match self.slot(on_softpipe).take().and_then(|mut worker| worker.is_alive().then_some(worker))
+        {
             Some(worker) => worker,
-            None if on_softpipe => Worker::start(&self.executable, &Gpu::Software, true)?,
-            None => Worker::start(&self.executable, &self.gpu, self.gpu == Gpu::Named("softpipe".into()))?,
+            None if on_softpipe => self.start(&Gpu::Software, true)?,
+            None => self.start(&self.gpu, self.gpu == Gpu::Named("softpipe".into()))?,
         };
         self.last_renderer = Some(worker.capabilities.renderer.clone());
         let started = Instant::now();
@@ -178,9 +181,17 @@ impl Runner {
         // After a GL error the context may be lost, so that worker is not used again either.
         let is_sound = !matches!(outcome, Err(Stop::TimedOut | Stop::Crashed(_) | Stop::Failed(Failure::Gl { .. })));
         if is_sound && worker.reset().is_ok() {
-            *slot = Some(worker);
+            *self.slot(on_softpipe) = Some(worker);
         }
         outcome
+    }
+
+    fn slot(&mut self, on_softpipe: bool) -> &mut Option<Worker> {
+        if on_softpipe { &mut self.softpipe } else { &mut self.usual }
+    }
+
+    fn start(&self, gpu: &Gpu, prefers_softpipe: bool) -> Outcome<Worker> {
+        Worker::start(&self.executable, gpu, Launch { prefers_softpipe, saves_memory: self.is_one_of_many })
     }
 
     /// Whether the chosen device is Mesa's software one, and has softpipe.
@@ -188,7 +199,7 @@ impl Runner {
         self.lacks_softpipe |= self.usual.as_ref().is_some_and(|worker| !worker.capabilities.software);
         if self.softpipe.is_none() && !self.lacks_softpipe {
             let gpu = if self.usual.is_some() { &Gpu::Software } else { &self.gpu };
-            match Worker::start(&self.executable, gpu, true) {
+            match self.start(gpu, true) {
                 Ok(worker) if worker.is_softpipe() => self.softpipe = Some(worker),
                 other => (self.usual, self.lacks_softpipe) = (self.usual.take().or(other.ok()), true),
             }

@@ -1,7 +1,7 @@
 //! What must be there before a run starts: data, values, and a driver that is up to it.
 
 use super::worker::Worker;
-use crate::compile::Compiled;
+use crate::compile::{Compiled, Stage, root_name};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::program::Origin;
 use crate::syntax::Type;
@@ -34,7 +34,7 @@ pub fn check_data(compiled: &Compiled, last: usize) -> Result<()> {
             }
         }
         for uniform in stage.uniforms.iter().filter(|uniform| uniform.values.is_none()) {
-            let name = crate::compile::root_name(&uniform.name);
+            let name = root_name(&uniform.name);
             let globals = stage.analysis.tree.iter().flat_map(|tree| &tree.globals);
             let declared = globals
                 .filter(|global| global.name == name)
@@ -80,6 +80,7 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
             .flat_map(|stage| stage.variables_read().map(|position| stage.place(position).binding))
             .max()
             .unwrap_or(0);
+        let shared_bytes = compiled.stages.iter().map(Stage::shared_bytes).max().unwrap_or(0);
         let fault = match too_large {
             _ if !driver.compute => lacks("run compute shaders", "OpenGL ES 3.1").with_help("use `--engine fragment`"),
             Some(texture) => exceeds(
@@ -87,6 +88,9 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
                 most_bytes,
             )
             .at(texture.span.clone()),
+            None if shared_bytes > most_bytes => {
+                exceeds(format!("the inputs are so many that they share a buffer, of {shared_bytes} bytes"), most_bytes)
+            }
             None if buffers > driver.max_buffers => {
                 exceeds(format!("the kernel needs {buffers} buffers"), driver.max_buffers)
             }

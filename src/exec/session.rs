@@ -3,14 +3,13 @@
 use super::protocol::Request;
 use super::worker::{Outcome, Worker};
 use crate::compile::{Compiled, Stage};
-use crate::diagnostic::Result;
 use crate::gl::{Draw, Extent, Id, ProgramKind, ProgramSource, Slot, StorageSpec, Timings, UniformValue};
 use crate::glsl::{self, Place, Uniform};
 use crate::layout::{Format, Layout};
 use crate::plan;
 use crate::program::Origin;
 use crate::syntax::{Type, replace_words};
-use crate::target::Engine;
+use crate::target::{Engine, Settings};
 use crate::tensor::Tensor;
 use crate::validate::{self, PREFIX};
 
@@ -96,7 +95,7 @@ impl<'w, 'a> Session<'w, 'a> {
     pub fn prepare(&mut self, stage: &Stage) -> Outcome<Draw> {
         let program = stage.step.writes;
         if !std::mem::replace(&mut self.is_built[program], true) {
-            self.build(program, validate::translate(&stage.analysis, &stage.rules)?)?;
+            self.build(program, validate::translate(&stage.analysis, &stage.rules, &self.compiled.settings)?)?;
         }
         stage.textures_read().chain([stage.step.writes]).try_for_each(|texture| self.allocate(texture))?;
         Ok(draw_of(stage, program, stage.step.writes))
@@ -177,14 +176,12 @@ impl<'w, 'a> Session<'w, 'a> {
         if let Some(draw) = &self.encoder {
             return Ok(draw.clone());
         }
-        let (program, (text, stage)) = (self.fresh_id(), self.translate_encoder()?);
-        self.build(program, text)?;
+        // It writes bytes, whatever the profile stores.
+        let settings = Settings { target: self.compiled.settings.target, ..Settings::default() };
+        let stage = Stage::new(plan::byte_encoder(), None, &settings, &mut Vec::new(), &mut |_| ())?;
+        let program = self.fresh_id();
+        self.build(program, validate::translate(&stage.analysis, &stage.rules, &settings)?)?;
         Ok(self.encoder.insert(draw_of(&stage, program, 0)).clone())
-    }
-
-    fn translate_encoder(&self) -> Result<(String, Stage)> {
-        let stage = Stage::new(plan::byte_encoder(), None, &self.compiled.settings, &mut Vec::new(), &mut |_| ())?;
-        Ok((validate::translate(&stage.analysis, &stage.rules)?, stage))
     }
 
     /// The result of the stage `index`, which is in `storage`.

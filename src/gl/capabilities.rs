@@ -30,7 +30,7 @@ pub struct Capabilities {
 
 impl Capabilities {
     pub fn of(gl: &Context) -> Self {
-        let compute = (gl.version().major, gl.version().minor) >= (3, 1);
+        let compute = gl.has_compute();
         let mut extensions: Vec<_> = gl.supported_extensions().iter().cloned().collect();
         extensions.sort();
         let mut viewport = [0; 2];

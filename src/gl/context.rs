@@ -15,6 +15,7 @@ use glutin::context::{ContextApi, ContextAttributesBuilder, Robustness, Version}
 use glutin::display::GlDisplay;
 use serde::{Deserialize, Serialize};
 
+use super::unwrapped::Unwrapped;
 use super::{Failure, Result};
 
 /// Which device runs the shaders.
@@ -52,6 +53,7 @@ pub struct Context {
     /// It is not `Send`, which keeps this context on the thread where it is current.
     _egl: PossiblyCurrentContext,
     pub renderer: String,
+    pub unwrapped: Unwrapped,
     /// By their text. There are only a few, and each kernel needs one.
     pub vertex_shaders: RefCell<HashMap<String, glow::Shader>>,
 }
@@ -135,7 +137,8 @@ impl Context {
                 .make_current_surfaceless()?;
             let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
             let renderer = gl.get_parameter_string(glow::RENDERER);
-            Ok(Self { gl, _egl: egl, renderer, vertex_shaders: RefCell::default() })
+            let unwrapped = Unwrapped::load(&gl, |name| display.get_proc_address(name));
+            Ok(Self { gl, _egl: egl, renderer, unwrapped, vertex_shaders: RefCell::default() })
         }
     }
 
@@ -145,6 +148,11 @@ impl Context {
 
     pub fn is_llvmpipe(&self) -> bool {
         self.renderer.contains("llvmpipe")
+    }
+
+    /// Storage buffers and compute shaders came with OpenGL ES 3.1.
+    pub fn has_compute(&self) -> bool {
+        (self.version().major, self.version().minor) >= (3, 1)
     }
 
     pub fn has(&self, extension: &str) -> bool {
@@ -158,7 +166,7 @@ impl Context {
             std::iter::repeat_with(|| unsafe { self.get_error() }).take_while(|&error| error != glow::NO_ERROR);
         // A lost context may repeat itself for ever.
         let errors: Vec<_> = errors.take(16).collect();
-        errors.first().map_or(Ok(()), |&error| Err(Failure::Gl { name: enum_name(error), doing: doing.to_owned() }))
+        errors.first().map_or(Ok(()), |&error| Err(gl_error(error, doing)))
     }
 }
 
@@ -178,6 +186,10 @@ pub fn enum_name(value: u32) -> String {
         _ => return format!("error 0x{value:04x}"),
     };
     name.to_owned()
+}
+
+pub fn gl_error(error: u32, doing: &str) -> Failure {
+    Failure::Gl { name: enum_name(error), doing: doing.to_owned() }
 }
 
 /// What glow says when it cannot make an object.

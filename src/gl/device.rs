@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use glow::HasContext;
 
-use super::context::Context;
+use super::context::{Context, gl_error};
 use super::program::{Program, set_uniform};
 use super::storage::Storage;
 use super::timer::Timer;
@@ -145,6 +145,9 @@ impl<'gl> Device<'gl> {
         // SAFETY: it takes no pointer.
         unsafe { self.gl.finish() };
         self.gl.check("running a shader")?;
+        if self.gl.unwrapped.was_reset() {
+            return Err(gl_error(glow::CONTEXT_LOST, "running a shader"));
+        }
         let mut is_spent = false;
         self.loop_flag.iter().try_for_each(|flag| flag.read(ONE_FLOAT, &mut |flag| is_spent = flag != [0.0]))?;
         if is_spent { Err(Failure::LoopBudget) } else { Ok(()) }

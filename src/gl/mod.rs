@@ -12,6 +12,7 @@ mod loop_guard;
 mod program;
 mod storage;
 mod timer;
+mod unwrapped;
 
 use std::time::Duration;
 
@@ -117,7 +118,7 @@ pub enum Failure {
     Framebuffer { format: Format, status: String },
     #[error("the driver reports {name} while {doing}")]
     Gl { name: String, doing: String },
-    #[error("llvmpipe cut a loop short after its limit of 65,535 iterations")]
+    #[error("llvmpipe cuts loops short after 65,535 iterations")]
     LoopBudget,
 }
 

@@ -60,6 +60,10 @@ impl<'gl> Program<'gl> {
         timings: &mut Timings,
     ) -> Result<Self> {
         let guarded = (gl.is_llvmpipe() && !as_written).then(|| loop_guard::guard(&source.text)).flatten();
+        if guarded.is_some() && !gl.has_compute() {
+            // The guard needs a storage buffer, and without it no loop can be trusted.
+            return Err(Failure::LoopBudget);
+        }
         let text = guarded.as_ref().unwrap_or(&source.text);
         let vertex = (source.kind == ProgramKind::Fragment).then(|| vertex_shader(text));
         let kind = match source.kind {
@@ -103,7 +107,8 @@ impl<'gl> Program<'gl> {
             timings.compile += compiled - started;
             timings.link += compiled.elapsed();
             let active = (0..gl.get_active_uniforms(this.program))
-                .filter_map(|index| gl.get_active_uniform(this.program, index));
+                .filter_map(|index| gl.get_active_uniform(this.program, index))
+                .filter(|uniform| !uniform.name.starts_with("gl_"));
             this.uniforms = active
                 .map(|uniform| {
                     (

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use glow::{HasContext, PixelPackData, PixelUnpackData};
 
-use super::context::{Context, enum_name, not_created};
+use super::context::{Context, enum_name, gl_error, not_created};
 use super::{Extent, Failure, Result, StorageSpec};
 use crate::layout::Format;
 
@@ -63,9 +63,8 @@ impl<'gl> Storage<'gl> {
                     Object::Texture { texture, width, height, format, framebuffer: OnceCell::new() }
                 }
                 StorageSpec::Buffer { floats } => {
-                    let too_large =
-                        |_| Failure::Gl { name: enum_name(glow::OUT_OF_MEMORY), doing: "allocating a buffer".into() };
-                    let bytes = i32::try_from(4 * floats).map_err(too_large)?;
+                    let bytes =
+                        i32::try_from(4 * floats).map_err(|_| gl_error(glow::OUT_OF_MEMORY, "allocating a buffer"))?;
                     let buffer = gl.create_buffer().map_err(not_created)?;
                     gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(buffer));
                     gl.buffer_data_size(glow::COPY_WRITE_BUFFER, bytes, glow::STATIC_DRAW);
@@ -144,7 +143,9 @@ impl<'gl> Storage<'gl> {
                 let mapping = gl.map_buffer_range(glow::COPY_READ_BUFFER, 0, 4 * floats as i32, glow::MAP_READ_BIT);
                 if !mapping.is_null() {
                     take(std::slice::from_raw_parts(mapping.cast::<f32>(), floats));
-                    gl.unmap_buffer(glow::COPY_READ_BUFFER);
+                    if !gl.unwrapped.unmap_buffer(glow::COPY_READ_BUFFER) {
+                        return Err(Failure::Gl { name: "a damaged buffer".into(), doing: "reading a result".into() });
+                    }
                 }
             },
             Object::Texture { width, format, .. } => {

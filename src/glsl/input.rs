@@ -57,9 +57,7 @@ impl<'a> Input<'a> {
         let (place, shape_uniforms) = (Place::of(&assembly.inputs, position), assembly.kernel.shape_uniforms);
         let mut address =
             if shape_uniforms { Address::uniform(layout, name, &kept_axes(layout)) } else { Address::fixed(layout) };
-        address.uniforms.extend(
-            place.start.map(|start| int_uniform(format!("glc_{name}Start"), [start])),
-        );
+        address.uniforms.extend(place.start.map(|start| int_uniform(format!("glc_{name}Start"), [start])));
         let is_vectorized = matches!(dialect, Dialect::Compute(_, dispatch) if dispatch.is_vectorized)
             && *layout == assembly.output
             && place.start.is_none();

@@ -16,9 +16,9 @@ use rustc_hash::FxHashSet;
 
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use helper::{Helper, Overload, Uniform};
-pub use mentions::Mentions;
 pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
+pub use mentions::Mentions;
 pub use shader::Shader;
 
 use crate::layout::Layout;
@@ -125,7 +125,8 @@ impl Assembly {
         let has_own_infinity = mentions.declares_infinity && dialect.target() == Target::Webgl2;
 
         let mut catalog = Catalog::default();
-        catalog.add_fixed(prelude.declarations.iter().filter(|helper| !(has_own_infinity && helper.name == "INFINITY")));
+        catalog
+            .add_fixed(prelude.declarations.iter().filter(|helper| !(has_own_infinity && helper.name == "INFINITY")));
         catalog.add(output.uniforms.clone());
         catalog.add(output::position(&output, dialect));
         catalog.add_fixed(&prelude.functions);
@@ -148,8 +149,7 @@ impl Assembly {
     pub fn for_tfjs(&self, mentions: &Mentions) -> String {
         // These need nothing that GLSL ES 1.00 lacks, and TensorFlow.js picks the version at run time.
         let catalog = self.catalog(mentions, Dialect::Fragment(Target::Webgl1), true);
-        let roots =
-            mentions.words().filter(|word| word.starts_with("glc_") || *word == "INFINITY");
+        let roots = mentions.words().filter(|word| word.starts_with("glc_") || *word == "INFINITY");
         let needed = catalog.needed(roots.collect(), &[]);
         let mut writer = Writer::default();
         if needed.iter().any(|helper| helper.name == "INFINITY") && !mentions.declares_infinity {
@@ -160,20 +160,24 @@ impl Assembly {
             writer.item(format!("#define {} {}", *define.name, *define.value).trim_end(), None);
         }
         writer.code(&self.kernel.code);
-        writer.finish(self.kernel.code.clone(), Catalog::default(), Vec::new()).text().trim_start_matches('\n').to_owned()
+        writer
+            .finish(self.kernel.code.clone(), Catalog::default(), Vec::new())
+            .text()
+            .trim_start_matches('\n')
+            .to_owned()
     }
 }
 
-    /// The macros that let unchanged code run inside a `main` of glc's.
-    fn renames(mentions: &Mentions, dialect: Dialect) -> Vec<(String, String)> {
-        let rename = |word: &str| match word {
-            "main" => "glc_main".to_owned(),
-            "gl_FragColor" if dialect.is_compute() => dialect.output().to_owned(),
-            "gl_FragCoord" if dialect.is_compute() => "vec4(vec2(glc_current) + 0.5, 0.5, 1.0)".to_owned(),
-            _ => name_in(dialect, word),
-        };
-        let mut renames: Vec<_> = mentions.words().map(|word| (word.to_owned(), rename(word))).collect();
-        renames.retain(|(word, meaning)| word != meaning);
-        renames.sort();
-        renames
-    }
+/// The macros that let unchanged code run inside a `main` of glc's.
+fn renames(mentions: &Mentions, dialect: Dialect) -> Vec<(String, String)> {
+    let rename = |word: &str| match word {
+        "main" => "glc_main".to_owned(),
+        "gl_FragColor" if dialect.is_compute() => dialect.output().to_owned(),
+        "gl_FragCoord" if dialect.is_compute() => "vec4(vec2(glc_current) + 0.5, 0.5, 1.0)".to_owned(),
+        _ => name_in(dialect, word),
+    };
+    let mut renames: Vec<_> = mentions.words().map(|word| (word.to_owned(), rename(word))).collect();
+    renames.retain(|(word, meaning)| word != meaning);
+    renames.sort();
+    renames
+}

@@ -2,27 +2,13 @@
 
 use std::ops::Range;
 
+use super::domains::Domain;
 use super::probe::{Instrumenter, argument, log};
 use crate::compile::Stage;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::glsl::FIELDS;
-use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type};
-
-/// Built-ins, with the condition on arguments `a`, `b` and `c` under which their result is undefined.
-const DOMAINS: [(&str, usize, &str, &str); 11] = [
-    ("pow", 2, "a < 0.0", "a negative base"),
-    ("sqrt", 1, "a < 0.0", "a negative number"),
-    ("inversesqrt", 1, "a <= 0.0", "a number that is not positive"),
-    ("log", 1, "a <= 0.0", "a number that is not positive"),
-    ("log2", 1, "a <= 0.0", "a number that is not positive"),
-    ("asin", 1, "a < -1.0 || a > 1.0", "a number outside -1 to 1"),
-    ("acos", 1, "a < -1.0 || a > 1.0", "a number outside -1 to 1"),
-    ("acosh", 1, "a < 1.0", "a number below 1"),
-    ("atanh", 1, "a <= -1.0 || a >= 1.0", "a number that is not between -1 and 1"),
-    ("atan", 2, "a == 0.0 && b == 0.0", "two zeros"),
-    ("clamp", 3, "b > c", "a lower bound above the upper one"),
-];
+use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type, replace_words};
 
 /// Sites are numbered from 1, in the order of this list.
 pub struct Site {
@@ -43,7 +29,8 @@ pub enum Check {
         ty: Type,
     },
     Domain {
-        function: &'static str,
+        /// A function, a type or an operator.
+        name: String,
         undefined_for: &'static str,
     },
     Division,
@@ -115,9 +102,11 @@ impl Checks {
         expr: &Expr,
     ) -> Result<(), &'static str> {
         let within = within.ok_or("it is in a global's initialiser");
-        let known = |expr: &Expr| expr.ty.scalar().ok_or("its type is unclear");
         if let Some((position, is_at_output)) = code.read_by(expr) {
             return self.read(code, within?, expr, position, is_at_output);
+        }
+        if let Some((name, domain)) = Domain::of(expr) {
+            self.domain(code, within?, expr, name, domain)?;
         }
         match (&expr.kind, expr.operands.as_slice()) {
             (ExprKind::Variable(..), _) if matches!(&expr.ty, Type::Named(name) if name.contains("sampler")) => {
@@ -151,36 +140,43 @@ impl Checks {
                     .filter(|_| expr.ty != Type::Unknown)
                     .for_each(|within| code.redirect(within, expr, &exact_mix(expr)));
             }
-            (ExprKind::Call(name, Callee::Other), operands) => {
-                let domain = DOMAINS.iter().find(|(function, arity, ..)| function == name && *arity == operands.len());
-                let Some(&(function, _, condition, undefined_for)) = domain else { return Ok(()) };
-                let (within, scalars) = (within?, operands.iter().map(known).collect::<Result<Vec<_>, _>>()?);
-                let is_block = code.stage.output().packed && expr.ty == Type::VEC4;
-                let mut body = String::new();
-                for lane in 0..expr.ty.components().unwrap_or(1) {
-                    let values: Vec<_> = operands
-                        .iter()
-                        .enumerate()
-                        .map(|(at, operand)| (component(at, &operand.ty, lane), scalars[at]))
-                        .collect();
-                    let condition = crate::syntax::replace_words(condition, |word| Some(&values["abc".find(word)?].0));
-                    body += &self.test(
-                        Check::Domain { function, undefined_for },
-                        expr,
-                        &condition,
-                        &values,
-                        is_block.then_some(lane),
-                    );
-                    body += " } ";
-                }
-                code.redirect(
-                    within,
-                    expr,
-                    &format!("{body}return {name}({});", join((0..operands.len()).map(argument), ", ")),
-                );
-            }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn domain(
+        &mut self,
+        code: &mut Instrumenter<'_>,
+        within: &Function,
+        expr: &Expr,
+        name: &str,
+        Domain { condition, undefined_for, .. }: &Domain,
+    ) -> Result<(), &'static str> {
+        let scalars = expr.operands.iter().map(known).collect::<Result<Vec<_>, _>>()?;
+        // A constructor can take a matrix apart, column by column.
+        if expr.operands.iter().any(|operand| matches!(operand.ty, Type::Matrix { .. }))
+            || matches!(expr.ty, Type::Array(..))
+        {
+            return Ok(());
+        }
+        let is_block = code.stage.output().packed && expr.ty.components() == Some(4);
+        let mut tests = String::new();
+        for lane in 0..expr.ty.components().unwrap_or(1) {
+            let operands = expr.operands.iter().enumerate();
+            let values: Vec<_> =
+                operands.map(|(at, operand)| (component(at, &operand.ty, lane), scalars[at])).collect();
+            let condition = replace_words(condition, |word| Some(&values["abc".find(word)?].0));
+            let check = Check::Domain { name: name.to_owned(), undefined_for };
+            tests += &self.test(check, expr, &condition, &values, is_block.then_some(lane));
+            tests += " } ";
+        }
+        let arguments = (0..expr.operands.len()).map(argument);
+        let result = match expr.kind {
+            ExprKind::Call(..) => format!("{name}({})", join(arguments, ", ")),
+            _ => join(arguments, name),
+        };
+        code.redirect(within, expr, &format!("{tests}return {result};"));
         Ok(())
     }
 
@@ -232,6 +228,10 @@ impl Checks {
         code.redirect(within, call, &format!("{ty} glc_v = {getter}({arguments}); {test} if (glc_mode == 0) glc_v = {ty}(glc_poison); }} return glc_v;"));
         Ok(())
     }
+}
+
+fn known(expr: &Expr) -> Result<Scalar, &'static str> {
+    expr.ty.scalar().ok_or("its type is unclear")
 }
 
 /// Drivers compute `x + (y - x) * a`, in which a poisoned `x` would swamp `y` although its weight is 0.

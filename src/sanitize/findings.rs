@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::exec::{Outcome, Session};
 use crate::gl::Draw;
 use crate::layout::Layout;
-use crate::syntax::Type;
+use crate::syntax::{Type, is_identifier};
 use crate::tensor::{Number, bracketed};
 
 /// `max` hides one of these and `min` the other. They fit an `int`, and their fourth power a float.
@@ -209,11 +209,12 @@ impl<'a> Surveyor<'a> {
                     "browsers clamp the index, so another element is used without a word",
                 )
             }
-            Check::Domain { function, undefined_for } => {
-                let what = format!(
-                    "{output} computed `{function}({})`, which is undefined for {undefined_for}",
-                    join(values, ", ")
-                );
+            Check::Domain { name, undefined_for } => {
+                let operation = match is_identifier(name) {
+                    true => format!("{name}({})", join(values, ", ")),
+                    false => join(values, &format!(" {name} ")),
+                };
+                let what = format!("{output} computed `{operation}`, which is undefined for {undefined_for}");
                 (
                     Severity::Warning,
                     Code::UndefinedMath,

@@ -2,6 +2,7 @@
 //! same driver and the same inputs. The result that users get is always the real one's.
 
 mod checks;
+mod domains;
 mod findings;
 mod probe;
 mod trace;

@@ -34,25 +34,32 @@ impl<'a> Instrumenter<'a> {
     }
 
     /// Defines a function where `within` can call it, and gives its name.
-    fn define(&mut self, within: &Function, returns: &Type, parameters: &[&Type], body: &str) -> String {
+    fn define(&mut self, within: &Function, returns: &Type, parameters: &[String], body: &str) -> String {
         self.functions += 1;
         let name = format!("glc_probe{}", self.functions);
-        let parameters: Vec<_> = parameters.iter().enumerate().map(|(at, ty)| ty.declare(&argument(at))).collect();
         self.edits
             .insert_before(within.tokens.start, &format!("{returns} {name}({}) {{ {body} }}\n", parameters.join(", ")));
         name
     }
 
-    /// Makes `call` go to a function with this body instead. See [`argument`].
-    pub fn redirect(&mut self, within: &Function, call: &Expr, body: &str) {
-        let name =
-            self.define(within, &call.ty, &call.operands.iter().map(|operand| &operand.ty).collect::<Vec<_>>(), body);
-        self.edits.replace(call.tokens.start, name);
+    /// Makes a call or an operator go to a function with this body instead. See [`argument`].
+    pub fn redirect(&mut self, within: &Function, expr: &Expr, body: &str) {
+        let mut parameters = parameters_for(&expr.operands);
+        if matches!(expr.kind, ExprKind::Assign(_)) {
+            parameters[0].insert_str(0, "inout ");
+        }
+        let name = self.define(within, &expr.ty, &parameters, body);
+        self.edits.call_instead(&self.analysis.code, expr, &name);
     }
 
     /// Shows the value of `expr` to `statements` as argument 0, and leaves it as it is.
     pub fn observe(&mut self, within: &Function, expr: &Expr, statements: &str) {
-        let name = self.define(within, &expr.ty, &[&expr.ty], &format!("{statements} return {};", argument(0)));
+        let name = self.define(
+            within,
+            &expr.ty,
+            &parameters_for(std::slice::from_ref(expr)),
+            &format!("{statements} return {};", argument(0)),
+        );
         self.edits.wrap(expr.tokens.clone(), &format!("{name}(("), "))");
     }
 
@@ -168,6 +175,10 @@ impl<'a> Instrumenter<'a> {
 /// The name of a site function's parameter.
 pub fn argument(position: usize) -> String {
     format!("glc_a{position}")
+}
+
+fn parameters_for(operands: &[Expr]) -> Vec<String> {
+    operands.iter().enumerate().map(|(at, operand)| operand.ty.declare(&argument(at))).collect()
 }
 
 /// The statement that logs a scalar. [`Log::number`] reads it back.

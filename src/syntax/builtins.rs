@@ -22,7 +22,7 @@ const WORDS_OF_310: &str = "active atomic_uint buffer coherent common filter nop
     unpackSnorm4x8 unpackUnorm4x8 usubBorrow";
 
 /// The built-in functions of GLSL ES 1.00 and 3.00, by the WebGL version that has them.
-pub const BUILTIN_FUNCTIONS: [(Option<Target>, &str); 3] = [
+const BUILTIN_FUNCTIONS: [(Option<Target>, &str); 3] = [
     (
         None,
         "abs acos all any asin atan ceil clamp cos cross degrees distance dot equal exp exp2 faceforward floor fract \
@@ -44,6 +44,15 @@ fn lists(words: &str, word: &str) -> bool {
         let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| byte == b' ');
         is_edge(words.as_bytes().get(at.wrapping_sub(1))) && is_edge(words.as_bytes().get(at + word.len()))
     })
+}
+
+pub fn builtin_functions<'a>(target: Target) -> impl Iterator<Item = &'a str> + Clone {
+    let lists = BUILTIN_FUNCTIONS.iter().filter(move |(only, _)| only.is_none_or(|only| only == target));
+    lists.flat_map(|(_, names)| names.split(' '))
+}
+
+pub fn is_builtin_function(word: &str, target: Target) -> bool {
+    BUILTIN_FUNCTIONS.iter().any(|(only, names)| only.is_none_or(|only| only == target) && lists(names, word))
 }
 
 /// Whether `word` names a scalar, vector or matrix type in `target`.
@@ -68,7 +77,8 @@ pub fn is_keyword(word: &str, target: Target) -> bool {
 /// Whether code for `target` may declare `word` although GLSL ES 3.10 has taken it.
 pub fn is_newer_word(word: &str, target: Target) -> bool {
     let is_from_300 = || {
-        lists(BUILTIN_FUNCTIONS[2].1, word) || (is_keyword(word, Target::Webgl2) && !is_keyword(word, Target::Webgl1))
+        let is_taken = |target| is_builtin_function(word, target) || is_keyword(word, target);
+        is_taken(Target::Webgl2) && !is_taken(Target::Webgl1)
     };
     lists(WORDS_OF_310, word) || (target == Target::Webgl1 && is_from_300())
 }

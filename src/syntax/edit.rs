@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::expanded::Expanded;
+use super::tree::{Expr, ExprKind};
 
 /// Make the edits of an outer expression before those of the expressions in it.
 #[derive(Default)]
@@ -47,6 +48,16 @@ impl Edits {
 
     pub fn replace(&mut self, token: usize, text: impl Into<String>) {
         self.tokens.entry(token).or_default().instead = Some(text.into());
+    }
+
+    /// Makes a call, or an operator with two operands, a call of `function` with the same operands.
+    pub fn call_instead(&mut self, code: &Expanded, expr: &Expr, function: &str) {
+        if matches!(expr.kind, ExprKind::Call(..)) {
+            return self.replace(expr.tokens.start, function);
+        }
+        self.wrap(expr.tokens.clone(), &format!("{function}("), ")");
+        let operator = (expr.operands[0].tokens.end..).find(|&token| code.text(token) != ")");
+        operator.inspect(|&operator| self.replace(operator, ","));
     }
 
     /// The edited text of `tokens`, with macros expanded.

@@ -30,7 +30,11 @@ struct Placed {
 impl Expanded {
     /// With room for what `source` gives if it has no macros.
     pub(super) fn sized_for(source: &str) -> Self {
-        Self { text: String::with_capacity(source.len()), tokens: Vec::with_capacity(source.len() / 3), ..Self::default() }
+        Self {
+            text: String::with_capacity(source.len()),
+            tokens: Vec::with_capacity(source.len() / 3),
+            ..Self::default()
+        }
     }
 
     /// Moves every place in the original text.

@@ -17,10 +17,12 @@ mod terminal;
 mod tree;
 mod types;
 
-pub use builtins::{BUILTIN_FUNCTIONS, is_keyword, is_newer_word};
+pub use builtins::{builtin_functions, is_builtin_function, is_keyword, is_newer_word};
+pub use condition::integer as integer_value;
 pub use edit::Edits;
 pub use expanded::Expanded;
 pub use lex::{Lexer, TokenKind, is_identifier, replace_words};
 pub use preprocess::Overrun;
+pub use terminal::struct_names;
 pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
 pub use types::{Scalar, Type};

@@ -86,7 +86,9 @@ fn remembered(form: &[Token]) -> Option<Arc<TranslationUnit>> {
 fn parse(form: &[Token]) -> Option<TranslationUnit> {
     let count = |tokens: &[Token], test: fn(&Token) -> bool| tokens.iter().filter(|token| test(token)).count();
     let is_long = |statement| count(statement, |token| *token != Token::Comma) > 4 * MAX_CHAIN;
-    if count(form, |token| *token == Token::Else) > MAX_CHAIN || form.split(|token| *token == Token::Semicolon).any(is_long) {
+    if count(form, |token| *token == Token::Else) > MAX_CHAIN
+        || form.split(|token| *token == Token::Semicolon).any(is_long)
+    {
         return None;
     }
     let parser = <<TranslationUnit as HasParser>::Parser as LangParser>::new();

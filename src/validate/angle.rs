@@ -1,6 +1,6 @@
 //! ANGLE, the shader compiler of Chromium, Firefox and Safari.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
@@ -44,10 +44,13 @@ pub struct Outcome {
 }
 
 pub const PREFIX: &str = "_u";
+pub const VARYING_VECTORS: i32 = 15;
+
+const MOST_KEPT: usize = 4;
 
 thread_local! {
-    /// Setting one up takes a tenth as long as a verdict, and most shaders follow the rules of the one before.
-    static LAST_USED: Cell<Option<(Setup, ShaderValidator)>> = const { Cell::new(None) };
+    /// The latest validators, newest first. Setting one up takes a tenth as long as a verdict.
+    static KEPT: RefCell<Vec<(Setup, ShaderValidator)>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,8 +60,10 @@ struct Setup {
 }
 
 pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
-    let setup = Setup { rules: *rules, is_webgl: job != Job::Instrumented };
-    let kept = LAST_USED.take().filter(|(last, _)| *last == setup).map(|(_, validator)| validator);
+    // Code that is lifted from WebGL 1 may do what WebGL 2 forbids, such as a sequence of `void` calls.
+    let is_webgl = job == Job::Verdict || (job != Job::Instrumented && rules.target == Target::Webgl2);
+    let setup = Setup { rules: *rules, is_webgl };
+    let kept = KEPT.with_borrow_mut(|kept| Some(kept.remove(kept.iter().position(|(other, _)| *other == setup)?).1));
     let Some(validator) = kept.or_else(|| setup.start()) else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
     };
@@ -67,7 +72,10 @@ pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
     let translation = if is_valid && job != Job::Verdict { validator.object_code() } else { String::new() };
     // The token that a message quotes can be a line break.
     let log = validator.info_log().replace("'\n'", "''");
-    LAST_USED.set(Some((setup, validator)));
+    KEPT.with_borrow_mut(|kept| {
+        kept.insert(0, (setup, validator));
+        kept.truncate(MOST_KEPT);
+    });
     Outcome { is_valid, log, translation }
 }
 
@@ -120,7 +128,7 @@ fn resources(rules: &Rules) -> BuiltInResources {
         MaxComputeUniformComponents: 4 * vectors,
         MaxShaderStorageBufferBindings: crate::glsl::UNIFORM_BINDING as i32,
         MaxVertexAttribs: 16,
-        MaxVaryingVectors: 15,
+        MaxVaryingVectors: VARYING_VECTORS,
         MaxDrawBuffers: if rules.has_extensions || rules.target == Target::Webgl2 { 8 } else { 1 },
         OES_standard_derivatives: extension,
         EXT_frag_depth: extension,

@@ -4,10 +4,12 @@ mod analysis;
 mod angle;
 mod driver;
 mod hints;
+mod lift;
 mod lints;
 mod locate;
 mod log;
 mod loops;
+mod numerics;
 mod translate;
 
 pub use analysis::Analysis;
@@ -17,6 +19,7 @@ pub use translate::{translate, translate_text};
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result, Severity};
 use crate::glsl::Assembly;
+use crate::syntax::Storage;
 use crate::target::{Profile, ShaderLimits};
 use log::Entry;
 
@@ -87,11 +90,8 @@ fn too_many_uniforms(analysis: &Analysis, rules: &Rules, profile: &Profile) -> D
         if fits(middle) { enough = middle } else { too_few = middle }
     }
     let needed = if enough > MOST_TRIED { format!("more than {MOST_TRIED}") } else { enough.to_string() };
-    let uniforms = analysis
-        .tree
-        .iter()
-        .flat_map(|tree| &tree.globals)
-        .filter(|global| global.storage == crate::syntax::Storage::Uniform);
+    let uniforms =
+        analysis.tree.iter().flat_map(|tree| &tree.globals).filter(|global| global.storage == Storage::Uniform);
     let largest = uniforms.filter_map(|global| {
         Some((global.declaration.ty.components()?, analysis.token_span(global.declaration.tokens.start)?))
     });

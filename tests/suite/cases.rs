@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, numbers};
+use crate::support::{Folder, kernel, numbers};
 
 fn run_folder(name: &str) {
     let folder = Folder::at(format!("tests/cases/{name}"));
@@ -76,8 +76,15 @@ fn the_traps_are_closed_on_llvmpipe_and_in_compute_shaders() {
 fn atan_is_zero_at_the_origin_as_in_a_browser() {
     let code = "void main() { vec2 v = vec2(getX(0) - 1.0, 1); setOutput(atan(v, v).x + atan(v.x, v.x) + atan(v.x) + float(atan(v, -v).y > 2.0)); }";
     for flags in ["--gpu softpipe", "--gpu llvmpipe --target webgl1", "--engine compute"] {
-        assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data(&format!("p.json {flags}")), [1.0; 3]);
+        assert_eq!(Folder::with(kernel(code, Value::Null)).data(&format!("p.json {flags}")), [1.0; 3]);
     }
+}
+
+#[test]
+fn built_in_variables_work_and_frag_data_is_warned_of() {
+    let code = "void main() { gl_FragData[0] = vec4(gl_DepthRange.far); }";
+    let ran = Folder::with(kernel(code, Value::Null)).glc("run p.json --target webgl1 --format json").expect(0);
+    assert_eq!((ran.data(), ran.codes()), (vec![1.0; 3], vec!["tfjs-difference".to_owned()]));
 }
 
 #[test]
@@ -87,8 +94,7 @@ fn an_endless_loop_times_out_even_if_it_computes_nothing() {
         ("do; while (getX(0) > 0.0);", "--gpu llvmpipe"),
         ("for (;;);", "--engine compute"),
     ] {
-        let folder =
-            Folder::with(crate::support::kernel(&format!("void main() {{ {endless} setOutput(1.0); }}"), Value::Null));
+        let folder = Folder::with(kernel(&format!("void main() {{ {endless} setOutput(1.0); }}"), Value::Null));
         assert_eq!(folder.glc(&format!("run p.json --timeout 1 --format json {flags}")).expect(3).codes(), ["timeout"]);
     }
 }
@@ -96,5 +102,5 @@ fn an_endless_loop_times_out_even_if_it_computes_nothing() {
 #[test]
 fn a_loop_that_is_cut_short_cannot_hide_behind_discard() {
     let code = "void main() { float s; for (int i = 0; i < 70000; i++) s += getX(0); if (s < 70000.0) discard; setOutput(s); }";
-    assert_eq!(Folder::with(crate::support::kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);
+    assert_eq!(Folder::with(kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);
 }

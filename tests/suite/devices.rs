@@ -38,6 +38,32 @@ fn byte_read_back_keeps_every_bit_but_those_of_subnormals_in_webgl1() {
 }
 
 #[test]
+fn half_floats_are_stored_to_the_nearest_on_every_renderer() {
+    // The floats at and beside the points halfway between two halves.
+    let halves = (0..0x7c00).map(|bits| half::f16::from_bits(bits).to_f32());
+    let halfway = halves.clone().zip(halves.skip(1).chain([65536.0])).step_by(97).chain([(65504.0, 65536.0)]);
+    let values = halfway.map(|(a, b)| a.midpoint(b)).flat_map(|tie| [tie.next_down(), tie, -tie, tie.next_up()]);
+    let values: Vec<_> = values.chain([9e4, -1e30]).collect();
+    let list = Vec::from_iter(values.iter().map(|value| format!("{}u", value.to_bits()))).join(", ");
+    let code = format!("void main() {{ setOutput(uintBitsToFloat(uint[]({list})[getOutputCoords()])); }}");
+    let folder = Folder::with(json!({"outputShape": [values.len()], "userCode": code}));
+    for flags in ["--gpu llvmpipe", "--gpu softpipe --readback bytes"] {
+        for (&value, stored) in values.iter().zip(folder.data(&format!("p.json --profile half-float {flags}"))) {
+            assert_eq!(stored as f32, half::f16::from_f32(value).to_f32(), "{value:e} with {flags}");
+        }
+    }
+    let square = Folder::with(kernel("void main() { setOutput(getXAtOutCoords() * 30000.0); }", Value::Null));
+    assert_eq!(square.data("p.json --profile half-float --target webgl1"), [30000.0, 60000.0, f64::INFINITY]);
+}
+
+#[test]
+fn a_loop_that_llvmpipe_cannot_guard_goes_to_softpipe() {
+    let mut command = Folder::at("tests/programs").command("test long_sum.json --gpu llvmpipe");
+    let ran = Ran::from(command.env("MESA_GLES_VERSION_OVERRIDE", "3.0").output().unwrap()).expect(0);
+    assert!(ran.stdout.contains("ran on softpipe\n"), "{}", ran.stdout);
+}
+
+#[test]
 fn a_profile_file_sets_limits_and_squares_narrow_textures() {
     let folder = Folder::with(kernel(COPY, json!({"outputShape": [3000], "inputs": {"x": {"shape": [3000]}}})));
     folder.write("mali.json", r#"{"extends": "mobile", "squareNarrowTextures": true, "webgl1": {"maxInt": 2000}}"#);

@@ -14,7 +14,7 @@ fn they_pass_in_every_way() {
     ];
     for flags in ways {
         let ran = Folder::at(".").glc(&format!("test programs tests/programs {flags}")).expect(0);
-        assert_eq!((ran.last_line(), ran.stderr.as_str()), ("64 passed, 0 failed", ""), "{flags}");
+        assert_eq!((ran.last_line(), ran.stderr.as_str()), ("68 passed, 0 failed", ""), "{flags}");
     }
 }
 

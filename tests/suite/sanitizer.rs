@@ -79,6 +79,29 @@ fn a_read_that_mix_gives_no_weight_is_harmless() {
 }
 
 #[test]
+fn undefined_integer_operations_are_found_and_still_computed() {
+    let found = |statements: &str| {
+        let code = format!(
+            "void main() {{ float v = getXAtOutCoords(); int i = int(v); {statements}; setOutput(float(i)); }}"
+        );
+        let ran = Folder::with(kernel(&code, Value::Null)).glc("run p.json --sanitize --format json").expect(0);
+        Vec::from_iter(ran.objects("severity").iter().map(|found| found["message"].as_str().unwrap().to_owned()))
+    };
+    for (statements, start) in [
+        ("i = ((i - 2)) % (3)", "output [0] computed `-1 % 3`, which is undefined for a negative number; 1 output"),
+        ("ivec2 w = ivec2(i, 2 - i); w %= 2; i = w.y", "output [2] computed `-1 %= 2`"),
+        ("i = 1 << 11 * i", "output [2] computed `1 << 33`"),
+        ("i >>= i - 2", "output [0] computed `1 >>= -1`"),
+        ("i = int(v * 1e9)", "output [2] computed `int(3e9)`, which is undefined for a number that does not fit"),
+        ("i = ivec2(vec2(1, NAN * v)).y & 1", "output [0] computed `ivec2(NaN)`"),
+        ("i = int(uint(v - 2.0))", "output [0] computed `uint(-1)`"),
+    ] {
+        assert!(matches!(&found(statements)[..], [only] if only.starts_with(start)), "{:?}", found(statements));
+    }
+    assert_eq!(found("i += 9; i %= 10; i = 8 / ++i << 2; i = int(uint(i) % 3u)"), [""; 0]);
+}
+
+#[test]
 fn side_effects_happen_once() {
     let code = "void main() { int i = -1; float a = getX(++i); float b = sqrt(getX(++i) + 2.0); setOutput(a + b + getX(++i) + float(6 / i++) + float(i)); }";
     assert_eq!(findings(&kernel(code, Value::Null)), [""; 0]);

@@ -40,7 +40,7 @@ pub fn close(analysis: &Analysis) -> Result<Edits> {
                         function.tokens.start,
                         &format!("{} {name}({parameters}) {{ {statements} }}\n", expr.ty),
                     );
-                    call_instead(expr, &name, analysis, &mut edits);
+                    edits.call_instead(&analysis.code, expr, &name);
                 }
                 Ok(None) => {}
                 Err(what) => faults.push(refuse(expr.tokens.clone(), what, "write it out, one part at a time")),
@@ -107,17 +107,6 @@ fn mixes_matrix_and_vector(constructor: &Expr) -> bool {
         Type::Vector(..) => operands.any(|ty| matches!(ty, Type::Matrix { .. })),
         _ => false,
     }
-}
-
-fn call_instead(expr: &Expr, function: &str, analysis: &Analysis, edits: &mut Edits) {
-    if matches!(expr.kind, ExprKind::Call(..)) {
-        return edits.replace(expr.tokens.start, function);
-    }
-    edits.wrap(expr.tokens.clone(), &format!("{function}("), ")");
-    let between = expr.operands[0].tokens.end..expr.operands[1].tokens.start;
-    between
-        .filter(|&token| matches!(analysis.code.text(token), "==" | "!="))
-        .for_each(|operator| edits.replace(operator, ","));
 }
 
 /// In `naga`, `continue` skips the test of a `do` loop. A `for` loop makes the test its step.

@@ -5,7 +5,7 @@ use crate::diagnostic::wording::{count, join, quoted_list};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::glsl::Assembly;
 use crate::program::Variable;
-use crate::syntax::{BUILTIN_FUNCTIONS, Expr, ExprKind, Type};
+use crate::syntax::{Expr, ExprKind, Type, is_builtin_function};
 
 pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
     if diagnostic.code != Code::NoMatchingOverload {
@@ -21,11 +21,8 @@ pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
     let (earlier, later): (Vec<_>, Vec<_>) = own.partition(|function| Some(function.name_token) < fault.token);
     signatures.extend(earlier.iter().map(|f| format!("{} {name}({})", f.returns, join(&f.parameters, ", "))));
     signatures.dedup();
-    let is_builtin = (BUILTIN_FUNCTIONS.iter()).any(|(only, names)| {
-        only.is_none_or(|only| only == analysis.language) && names.split(' ').any(|builtin| builtin == name)
-    });
 
-    if signatures.is_empty() && !is_builtin {
+    if signatures.is_empty() && !is_builtin_function(name, analysis.language) {
         diagnostic.code = Code::UndeclaredName;
         diagnostic.message = format!("there is no function `{name}`");
         if let Some(later) = later.first() {

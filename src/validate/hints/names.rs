@@ -4,7 +4,7 @@ use super::Fault;
 use crate::diagnostic::wording::{near_miss, quoted_list};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::glsl::{Assembly, Helper};
-use crate::syntax::{BUILTIN_FUNCTIONS, TokenKind};
+use crate::syntax::{TokenKind, builtin_functions};
 use crate::target::Target;
 
 pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
@@ -96,10 +96,8 @@ pub fn for_unknown(fault: &Fault<'_>, name: &str) -> Option<String> {
     let earlier = (0..fault.token.unwrap_or(0)).rev().filter(|&token| analysis.token_span(token).is_some());
     let own =
         earlier.filter(|&token| code.kind(token) == Some(TokenKind::Word) && code.declares(token, analysis.language));
-    let helpers =
-        analysis.shader.catalog.iter().filter_map(Helper::public_name);
-    let builtins = BUILTIN_FUNCTIONS.iter().filter(|(only, _)| only.is_none_or(|only| only == analysis.language));
-    let builtins = builtins.flat_map(|(_, names)| names.split(' ')).filter(|_| fault.near(1) == "(");
+    let helpers = analysis.shader.catalog.iter().filter_map(Helper::public_name);
+    let builtins = builtin_functions(analysis.language).filter(|_| fault.near(1) == "(");
     let own: Vec<_> = own.take(1000).map(|token| code.text(token)).collect();
     if own.contains(&name) {
         return Some(format!("the `{name}` declared earlier is out of scope here"));

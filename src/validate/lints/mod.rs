@@ -23,6 +23,7 @@ pub fn run(analysis: &Analysis, assembly: Option<&Assembly>) -> Vec<Diagnostic> 
         found.extend(interface::unmatched_varyings(analysis));
         found.extend(tfjs::small_input_samplers(analysis, assembly));
         found.extend(tfjs::infinity(analysis));
+        found.extend(tfjs::frag_data(analysis));
         found.extend(tfjs::variable_names(assembly));
     }
     found

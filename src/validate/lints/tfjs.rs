@@ -40,6 +40,14 @@ pub fn infinity(analysis: &Analysis) -> Option<Diagnostic> {
     )
 }
 
+pub fn frag_data(analysis: &Analysis) -> Option<Diagnostic> {
+    let token = analysis.user_tokens().find(|&token| analysis.code.text(token) == "gl_FragData")?;
+    let warning = Diagnostic::warning(Code::TfjsDifference, "TensorFlow.js rejects code that uses `gl_FragData`")
+        .at(analysis.token_span(token))
+        .with_help("its prelude always uses `gl_FragColor`, and a shader cannot have both; call `setOutput(...)`");
+    Some(warning)
+}
+
 pub fn variable_names(assembly: &Assembly) -> impl Iterator<Item = Diagnostic> {
     let is_hidden = |variable: &&Variable| match variable.name.as_str() {
         "coords" | "uv" => true,
