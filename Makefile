@@ -24,7 +24,7 @@ lint:
 bench:
 	@.ci/setup build gl js browser bench
 	cargo build --locked --release
-	$(CC) -O2 benches/bare_egl.c -o target/release/bare_egl -lEGL -lGLESv2
+	for name in bare_egl race_shaders; do $(CC) -O2 -Wall benches/$$name.c -o target/release/$$name -lEGL -lGLESv2 || exit; done
 	node benches/run.js $(ONLY)
 
 dist:

@@ -1,8 +1,11 @@
-// Kernel time of glc's shader against TensorFlow.js's for the same code, both on Mesa through Chromium.
+// Kernel time of glc's shader against TensorFlow.js's for the same code, on the same driver.
+import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import {glc, loadTensorFlow, openPage} from '../js/test/support.js';
-import {folderOf, median, report} from './measure.js';
+import {glc, loadTensorFlow, openPage, root} from '../js/test/support.js';
+import {folderOf} from './measure.js';
+
+const MAX_TEXTURE_SIZE = 16384;
 
 const main = (rank, body) => `void main() { ivec${rank} c = getOutputCoords(); ${body} }`;
 const add = 'void main() { setOutput(getAAtOutCoords() + getBAtOutCoords()); }';
@@ -24,62 +27,55 @@ const KERNELS = {
   'row maximum, packed': [true, [1, 128, 128, 32], [[1, 130, 128, 32]], main(4, `vec4 m = vec4(0); ${loop(3, 1, 'm = max(m, getA(0, c.y + k, c.z, c.w));')} setOutput(m);`)],
 };
 
-/** In the page: lets TensorFlow.js launch the kernel, then draws again with each shader in turn. */
-function timeBoth({program, vertexShader, fragmentShader}) {
-  const {gl} = tf.backend().gpgpu;
-  // An upload folds a tensor to rank 3 first, so only a kernel's result has the texture shape of its own rank.
-  const tensors = Object.values(program.inputs).map(({shape}) => tf.tidy(() => {
-    const copy = {...program, variableNames: ['a'], outputShape: shape, userCode: 'void main() { setOutput(getAAtOutCoords()); }'};
-    return tf.engine().makeTensorFromTensorInfo(tf.backend().runWebGLProgram(copy, [tf.randomUniform(shape)], 'float32', undefined, true));
-  }));
-  const output = tf.backend().runWebGLProgram(program, tensors, 'float32', undefined, true);
-  const theirs = gl.getParameter(gl.CURRENT_PROGRAM);
-  const ours = gl.createProgram();
-  for (const [kind, text] of [[gl.VERTEX_SHADER, vertexShader], [gl.FRAGMENT_SHADER, fragmentShader]]) {
-    const shader = gl.createShader(kind);
-    gl.shaderSource(shader, text);
-    gl.compileShader(shader);
-    gl.attachShader(ours, shader);
-  }
-  gl.bindAttribLocation(ours, gl.getAttribLocation(theirs, 'clipSpacePos'), 'glc_position');
-  gl.linkProgram(ours);
-  gl.useProgram(ours);
-  program.variableNames.forEach((name, unit) => gl.uniform1i(gl.getUniformLocation(ours, name), unit));
-  const texels = new Float32Array(4 * 16 * 16);
-  const draw = shader => {
-    gl.useProgram(shader);
-    const started = performance.now();
-    gl.drawElements(gl.TRIANGLES, 6, gl.UNSIGNED_SHORT, 0);
-    gl.readPixels(5, 7, 16, 16, gl.RGBA, gl.FLOAT, texels);
-    return {ms: performance.now() - started, sample: texels.join()};
-  };
-  const rounds = Array.from({length: 16}, () => [draw(ours), draw(theirs)]).slice(1);
-  if (gl.getError() || rounds[0][0].sample !== rounds[0][1].sample) throw new Error('the two shaders disagree');
-  tf.backend().disposeIntermediateTensorInfo(output);
-  tf.dispose(tensors);
-  return [0, 1].map(side => rounds.map(round => round[side].ms));
+/** In the page: the shader that TensorFlow.js writes for the program. */
+function shaderFor({program, maxTextureSize}) {
+  tf.env().set('WEBGL_MAX_TEXTURE_SIZE', maxTextureSize);
+  const [backend, shaders] = [tf.backend(), []];
+  // Nothing is drawn, since only the text is wanted.
+  backend.gpgpu.executeProgram = () => {};
+  // Its cache of shaders does not tell a packed program from an unpacked one.
+  backend.binaryCache = {};
+  const launch = (kernel, inputs) => tf.engine().makeTensorFromTensorInfo(backend.runWebGLProgram(kernel, inputs, 'float32', undefined, true));
+  tf.tidy(() => {
+    // An upload folds a tensor to rank 3 first, so only a kernel's result has the texture shape of its own rank.
+    const filler = {...program, variableNames: [], userCode: 'void main() {}'};
+    launch(program, Object.values(program.inputs).map(({shape}) => launch({...filler, outputShape: shape}, [])));
+    const {gl} = backend.gpgpu;
+    shaders.push(...gl.getAttachedShaders(gl.getParameter(gl.CURRENT_PROGRAM)).map(shader => gl.getShaderSource(shader)));
+  });
+  return shaders.find(text => text.includes(program.userCode));
 }
 
-export async function kernels() {
-  process.env.EGL_PLATFORM = 'surfaceless';
-  const {page, close} = await openPage('', ['--use-gl=angle', '--use-angle=gles-egl', '--enable-gpu', '--ignore-gpu-blocklist']);
+/** Writes both shaders of each kernel into a folder, and gives the arguments of `race_shaders` by name. */
+export async function prepareRaces() {
+  const {page, close} = await openPage('');
   await loadTensorFlow(page, 2);
-  console.log(await page.evaluate(() => {
-    const {gl} = tf.backend().gpgpu;
-    return gl.getParameter(gl.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL);
-  }));
-  const maxSize = await page.evaluate(() => tf.env().getNumber('WEBGL_MAX_TEXTURE_SIZE'));
-  let product = 1;
+  const races = {};
   for (const [name, [packed, outputShape, shapes, userCode]] of Object.entries(KERNELS)) {
     const inputs = Object.fromEntries(shapes.map((shape, at) => ['ab'[at], {shape}]));
     const program = {variableNames: Object.keys(inputs), outputShape, packedInputs: packed, packedOutput: packed, userCode, inputs};
     const folder = folderOf({p: program});
-    glc('build', folder, '-o', folder, `--max-texture-size=${maxSize}`);
-    const [vertexShader, fragmentShader] = ['vert', 'frag'].map(kind => fs.readFileSync(path.join(folder, `p.webgl2.${kind}`), 'utf8'));
-    const [ours, theirs] = (await page.evaluate(timeBoth, {program, vertexShader, fragmentShader})).map(median);
-    report(name, ours, theirs);
-    product *= theirs / ours;
+    glc('build', folder, '-o', folder, `--max-texture-size=${MAX_TEXTURE_SIZE}`);
+    const [ours, theirs] = ['p.webgl2.frag', 'tfjs.frag'].map(file => path.join(folder, file));
+    fs.writeFileSync(theirs, await page.evaluate(shaderFor, {program, maxTextureSize: MAX_TEXTURE_SIZE}));
+    const {textures} = JSON.parse(fs.readFileSync(path.join(folder, 'p.webgl2.manifest.json'), 'utf8'));
+    const sizeOf = wanted => textures.filter(({name}) => name === wanted).map(({width, height}) => `${width}x${height}`)[0] ?? '1x1';
+    races[name] = [packed ? '4' : '1', ...['output', 'a', 'b'].map(sizeOf), ours, theirs];
   }
-  console.log(`geometric mean: ${(product ** (1 / Object.keys(KERNELS).length)).toFixed(2)}`);
   await close();
+  return races;
+}
+
+/** Its rows have the time of a draw that only writes a constant before the ratio. */
+export async function kernels() {
+  let product = 1;
+  const renderers = new Set();
+  for (const [name, args] of Object.entries(await prepareRaces())) {
+    const printed = execFileSync(path.join(root, 'target/release/race_shaders'), args, {encoding: 'utf8'}).trim().split(',');
+    const [ours, theirs, empty, ratio] = printed.splice(0, 4).map(Number);
+    console.log(`| ${name} | ${[ours, theirs, empty].map(ms => `${ms.toFixed(1)} ms`).join(' | ')} | ${ratio.toFixed(2)} |`);
+    renderers.add(printed.join());
+    product *= ratio;
+  }
+  console.log(`geometric mean: ${(product ** (1 / Object.keys(KERNELS).length)).toFixed(2)}, on ${[...renderers]}`);
 }

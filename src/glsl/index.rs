@@ -1,5 +1,8 @@
 //! The one index writer. Rank is data: it loops over axes whose sizes are constants or uniforms.
 
+use std::ops::Range;
+
+use super::dialect::Dialect;
 use super::helper::Helper;
 use super::int::Int::{self, Fixed};
 use crate::diagnostic::wording::join;
@@ -8,6 +11,13 @@ use crate::syntax::{Scalar, Type};
 
 /// The components of a tensor's coordinates, by axis.
 pub const FIELDS: [&str; 6] = ["x", "y", "z", "w", "u", "v"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Division {
+    Plain,
+    /// Where the divisor is a power of two. A compiler cannot do this itself, since an `int` may be negative.
+    ByShifts,
+}
 
 /// The statements of a function that is being written.
 #[derive(Default)]
@@ -25,6 +35,16 @@ impl Body {
         }
         self.push(format!("int {name} = {value};"));
         Int::atom(name)
+    }
+
+    /// The quotient, which is given `name`, and the remainder.
+    fn divide(&mut self, name: &str, dividend: Int, divisor: Int, division: Division) -> [Int; 2] {
+        if let Some(bits) = divisor.log2().filter(|_| division == Division::ByShifts) {
+            let [quotient, remainder] = dividend.split_bits(bits);
+            return [self.bind(name, quotient), remainder];
+        }
+        let quotient = self.bind(name, dividend.clone() / divisor.clone());
+        [quotient.clone(), dividend - quotient * divisor]
     }
 
     pub fn into_function(mut self, signature: &str, result: impl std::fmt::Display) -> Helper {
@@ -59,7 +79,7 @@ pub fn flatten(coords: &[Int], sizes: &[Int]) -> Int {
 }
 
 /// The coordinates of a row-major `index`. They are named by axis, from `first_axis` on.
-pub fn unflatten(body: &mut Body, mut index: Int, sizes: &[Int], first_axis: usize) -> Vec<Int> {
+fn unflatten(body: &mut Body, mut index: Int, sizes: &[Int], first_axis: usize, division: Division) -> Vec<Int> {
     let mut coords = Vec::new();
     for (at, size) in sizes.iter().enumerate() {
         let (axis, stride) = (first_axis + at, Int::product(&sizes[at + 1..]));
@@ -70,8 +90,8 @@ pub fn unflatten(body: &mut Body, mut index: Int, sizes: &[Int], first_axis: usi
         } else {
             let rest = body.bind(&format!("glc_rest{axis}"), index);
             let stride = body.bind(&format!("glc_stride{axis}"), stride);
-            let coord = body.bind(&format!("glc_c{axis}"), rest.clone() / stride.clone());
-            index = rest - coord.clone() * stride;
+            let [coord, remainder] = body.divide(&format!("glc_c{axis}"), rest, stride, division);
+            index = remainder;
             coord
         });
     }
@@ -89,24 +109,26 @@ pub struct Address<'a> {
     pub height: Int,
     /// How many leading axes make up a texture's rows, if the rest are exactly its columns.
     row_axes: Option<usize>,
+    division: Division,
     /// The shape uniforms that it is described by.
     pub uniforms: Vec<Helper>,
 }
 
 impl<'a> Address<'a> {
     /// Sizes are written as numbers.
-    pub fn fixed(layout: &'a Layout) -> Self {
+    pub fn fixed(layout: &'a Layout, dialect: Dialect) -> Self {
         // An empty tensor is never drawn or read, but its shader must not divide by zero.
         let fixed = |sizes: &[usize]| sizes.iter().map(|&size| Fixed(size.max(1))).collect::<Vec<_>>();
         let (grid, width) = (fixed(&layout.grid()), Fixed(layout.width().max(1)));
         let row_axes = (0..=grid.len()).find(|&axes| Int::product(&grid[axes..]) == width);
         let height = Fixed(layout.height().max(1));
-        Self { layout, sizes: fixed(&layout.shape), grid, width, height, row_axes, uniforms: Vec::new() }
+        let division = if dialect.is_essl_100() { Division::Plain } else { Division::ByShifts };
+        Self { layout, sizes: fixed(&layout.shape), grid, width, height, row_axes, division, uniforms: Vec::new() }
     }
 
     /// Sizes are read from `{stem}Shape`, which lists `listed_axes`, and from `{stem}TexShape`.
-    pub fn uniform(layout: &'a Layout, stem: &str, listed_axes: &[usize]) -> Self {
-        let Self { mut sizes, mut uniforms, .. } = Self::fixed(layout);
+    pub fn uniform(layout: &'a Layout, dialect: Dialect, stem: &str, listed_axes: &[usize]) -> Self {
+        let Self { mut sizes, mut uniforms, division, .. } = Self::fixed(layout, dialect);
         if (1..=4).contains(&listed_axes.len()) {
             let name = format!("{stem}Shape");
             for (&axis, size) in listed_axes.iter().zip(split_coords(&name, listed_axes.len())) {
@@ -118,7 +140,16 @@ impl<'a> Address<'a> {
         let in_texels = |size: Int, is_halved: bool| if is_halved { size.halved() } else { size };
         let grid = sizes.iter().enumerate().map(|(axis, size)| in_texels(size.clone(), layout.halves_axis(axis)));
         let side = |field| in_texels(Int::atom(format!("{stem}TexShape.{field}")), layout.packed);
-        Self { layout, grid: grid.collect(), sizes, width: side("y"), height: side("x"), row_axes: None, uniforms }
+        Self {
+            layout,
+            grid: grid.collect(),
+            sizes,
+            width: side("y"),
+            height: side("x"),
+            row_axes: None,
+            division,
+            uniforms,
+        }
     }
 
     /// The place in the grid of the texel that holds the element at `coords`.
@@ -139,25 +170,38 @@ impl<'a> Address<'a> {
         })
     }
 
-    /// The column and row of a place in the grid.
-    pub fn texel_of(&self, body: &mut Body, cell: &[Int]) -> [Int; 2] {
-        if let Some(axes) = self.row_axes {
-            return [flatten(&cell[axes..], &self.grid[axes..]), flatten(&cell[..axes], &self.grid[..axes])];
+    /// The column and row of a place in the grid, each with the length of its side.
+    ///
+    /// A side that is one packed axis is measured in elements, as `coords` are, which leaves the halving to the sampler.
+    pub fn texel_of(&self, body: &mut Body, cell: &[Int], coords: &[Int]) -> [[Int; 2]; 2] {
+        if let Some(row_axes) = self.row_axes {
+            let side = |axes: Range<usize>, length: &Int| {
+                let long_axes: Vec<_> = axes.clone().filter(|&axis| self.grid[axis] != Fixed(1)).collect();
+                match long_axes[..] {
+                    [axis] if self.layout.halves_axis(axis) => [coords[axis].clone(), length.clone() * Fixed(2)],
+                    _ => [flatten(&cell[axes.clone()], &self.grid[axes]), length.clone()],
+                }
+            };
+            return [side(row_axes..cell.len(), &self.width), side(0..row_axes, &self.height)];
         }
-        let index = body.bind("glc_index", flatten(cell, &self.grid));
-        let width = body.bind("glc_width", self.width.clone());
-        let row = body.bind("glc_row", index.clone() / width.clone());
-        [index - row.clone() * width, row]
+        let mut index = flatten(cell, &self.grid);
+        if self.division == Division::ByShifts && self.width.log2().is_some() {
+            // Division takes every negative index to the first texel, and so must this.
+            body.push(format!("int glc_index = max({index}, 0);"));
+            index = Int::atom("glc_index");
+        }
+        let (index, width) = (body.bind("glc_index", index), body.bind("glc_width", self.width.clone()));
+        let [row, column] = body.divide("glc_row", index, width, self.division);
+        [[column, self.width.clone()], [row, self.height.clone()]]
     }
 
     /// The coordinates of the first element in a texel.
     pub fn coords_at(&self, body: &mut Body, [column, row]: [Int; 2]) -> Vec<Int> {
+        let mut coords_of =
+            |index, axes: Range<usize>| unflatten(body, index, &self.grid[axes.clone()], axes.start, self.division);
         let cell = match self.row_axes {
-            Some(axes) => {
-                [unflatten(body, row, &self.grid[..axes], 0), unflatten(body, column, &self.grid[axes..], axes)]
-                    .concat()
-            }
-            None => unflatten(body, row * self.width.clone() + column, &self.grid, 0),
+            Some(axes) => [coords_of(row, 0..axes), coords_of(column, axes..self.grid.len())].concat(),
+            None => coords_of(row * self.width.clone() + column, 0..self.grid.len()),
         };
         cell.into_iter().enumerate().map(|(axis, coord)| self.step(axis) * coord).collect()
     }
@@ -171,7 +215,7 @@ impl<'a> Address<'a> {
     pub fn conversions(&self, stem: &str) -> [Helper; 2] {
         let rank = self.sizes.len();
         let mut body = Body::default();
-        let coords = unflatten(&mut body, Int::atom("glc_index"), &self.sizes, 0);
+        let coords = unflatten(&mut body, Int::atom("glc_index"), &self.sizes, 0, Division::Plain);
         let index = flatten(&split_coords("glc_coords", rank), &self.sizes);
         [
             body.into_function(&format!("{} glc_{stem}Coords(int glc_index)", coords_type(rank)), join_coords(&coords)),

@@ -55,8 +55,11 @@ impl<'a> Input<'a> {
     pub fn new(assembly: &'a Assembly, position: usize, dialect: Dialect) -> Self {
         let (name, layout) = (assembly.kernel.variables[position].name.as_str(), &assembly.inputs[position]);
         let (place, shape_uniforms) = (Place::of(&assembly.inputs, position), assembly.kernel.shape_uniforms);
-        let mut address =
-            if shape_uniforms { Address::uniform(layout, name, &kept_axes(layout)) } else { Address::fixed(layout) };
+        let mut address = if shape_uniforms {
+            Address::uniform(layout, dialect, name, &kept_axes(layout))
+        } else {
+            Address::fixed(layout, dialect)
+        };
         address.uniforms.extend(place.start.map(|start| int_uniform(format!("glc_{name}Start"), [start])));
         let is_vectorized = matches!(dialect, Dialect::Compute(_, dispatch) if dispatch.is_vectorized)
             && *layout == assembly.output
@@ -108,8 +111,8 @@ impl<'a> Input<'a> {
     /// A getter with one parameter for each of `axes`. The other axes have size 1.
     fn getter(&self, axes: &[usize]) -> Helper {
         let parameters = join(axes.iter().map(|axis| format!("int glc_c{axis}")), ", ");
-        let coords = (0..self.address.sizes.len()).map(|axis| Int::atom(format!("glc_c{axis}")));
-        let mut cell = self.address.cell_of(coords.collect());
+        let coords: Vec<_> = (0..self.address.sizes.len()).map(|axis| Int::atom(format!("glc_c{axis}"))).collect();
+        let mut cell = self.address.cell_of(coords.clone());
         let clamp = |coord: Int, size: Int| match self.dialect.is_essl_100() {
             true => Int::atom(format!("glc_clamp({coord}, {})", size - Fixed(1))),
             false => Int::atom(format!("clamp({coord}, 0, {})", size - Fixed(1))),
@@ -125,9 +128,9 @@ impl<'a> Input<'a> {
             let stays_inside = clamps_axes || index == Fixed(0);
             self.load(&if stays_inside { index } else { clamp(index, Int::product(&self.address.grid)) })
         } else {
-            let [column, row] = self.address.texel_of(&mut body, &cell);
+            let [[column, width], [row, height]] = self.address.texel_of(&mut body, &cell, &coords);
             let lanes = if self.address.layout.packed { "" } else { ".r" };
-            format!("glc_fetch({}, {column}, {row}, {}){lanes}", self.name, self.address.texture_size())
+            format!("glc_fetch({}, {column}, {row}, vec2({width}, {height})){lanes}", self.name)
         };
         body.into_function(&format!("{} {}({parameters})", self.value_type(), getter_name(self.name)), value).offered()
     }

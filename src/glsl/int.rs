@@ -12,6 +12,7 @@ pub enum Int {
 /// How tightly an expression holds together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Binding {
+    Bitwise,
     Sum,
     Quotient,
     Product,
@@ -39,6 +40,21 @@ impl Int {
         (self + Fixed(1)) / Fixed(2)
     }
 
+    /// The exponent, if it is a fixed power of two above 1.
+    pub fn log2(&self) -> Option<u32> {
+        match *self {
+            Fixed(value @ 2..) if value.is_power_of_two() => Some(value.ilog2()),
+            _ => None,
+        }
+    }
+
+    /// Its bits above the lowest `count`, and those lowest.
+    pub fn split_bits(&self, count: u32) -> [Self; 2] {
+        let whole = self.operand(Binding::Atom);
+        [format!("{whole} >> {count}"), format!("{whole} & {}", (1_u64 << count) - 1)]
+            .map(|code| Self::Code(code, Binding::Bitwise))
+    }
+
     fn operand(&self, at_least: Binding) -> String {
         match self {
             Self::Code(code, binding) if *binding < at_least => format!("({code})"),
@@ -54,7 +70,7 @@ impl Add for Int {
         match (self, other) {
             (Fixed(a), Fixed(b)) => Fixed(a + b),
             (Fixed(0), only) | (only, Fixed(0)) => only,
-            (a, b) => Self::Code(format!("{a} + {b}"), Binding::Sum),
+            (a, b) => Self::Code(format!("{} + {}", a.operand(Binding::Sum), b.operand(Binding::Sum)), Binding::Sum),
         }
     }
 }
@@ -66,7 +82,9 @@ impl Sub for Int {
         match (self, other) {
             (Fixed(a), Fixed(b)) if a >= b => Fixed(a - b),
             (only, Fixed(0)) => only,
-            (a, b) => Self::Code(format!("{a} - {}", b.operand(Binding::Quotient)), Binding::Sum),
+            (a, b) => {
+                Self::Code(format!("{} - {}", a.operand(Binding::Sum), b.operand(Binding::Quotient)), Binding::Sum)
+            }
         }
     }
 }

@@ -120,7 +120,7 @@ impl Assembly {
     /// Few kernels name glc's extras, which take as long to write as all the rest.
     fn catalog(&self, mentions: &Mentions, dialect: Dialect, with_extras: bool) -> Catalog {
         let (kernel, prelude) = (&self.kernel, Prelude::of(dialect));
-        let output = output::address(&self.output, kernel.shape_uniforms);
+        let output = output::address(&self.output, dialect, kernel.shape_uniforms);
         let inputs: Vec<_> = (0..self.inputs.len()).map(|position| Input::new(self, position, dialect)).collect();
         let has_own_infinity = mentions.declares_infinity && dialect.target() == Target::Webgl2;
 

@@ -6,12 +6,12 @@ use super::index::{Address, Body, coords_type, int_uniform, join_coords, split_c
 use super::int::Int::{self, Fixed};
 use crate::layout::Layout;
 
-pub fn address(layout: &Layout, shape_uniforms: bool) -> Address<'_> {
+pub fn address(layout: &Layout, dialect: Dialect, shape_uniforms: bool) -> Address<'_> {
     if !shape_uniforms {
-        return Address::fixed(layout);
+        return Address::fixed(layout, dialect);
     }
     let shape = &layout.shape;
-    let mut address = Address::uniform(layout, "out", &Vec::from_iter(0..shape.rank()));
+    let mut address = Address::uniform(layout, dialect, "out", &Vec::from_iter(0..shape.rank()));
     if (2..=4).contains(&shape.rank()) {
         let strides = (1..shape.rank()).map(|axis| shape[axis..].iter().product());
         address.uniforms.push(int_uniform("outShapeStrides".to_owned(), strides).offered());

@@ -68,8 +68,10 @@ impl Module {
     }
 
     pub fn wgsl(&self) -> Result<String> {
-        naga::back::wgsl::write_string(&self.module, &self.info, naga::back::wgsl::WriterFlags::empty())
-            .map_err(|error| unwritable("WGSL", &error))
+        let text = naga::back::wgsl::write_string(&self.module, &self.info, naga::back::wgsl::WriterFlags::empty())
+            .map_err(|error| unwritable("WGSL", &error))?;
+        // The shortest decimal form of the largest float lies just above it, and browsers refuse that.
+        Ok(text.replace(&format!("{}f", f32::MAX), "0x1.fffffep+127f"))
     }
 
     pub fn spirv(&self) -> Result<Vec<u8>> {
