@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::program::{Case, Expected};
-use crate::tensor::{Dtype, Number, Tensor, bracketed};
+use crate::tensor::{Dtype, Number, Shape, Tensor, bracketed};
 
 /// How many of the wrong elements a report lists.
 const LISTED: usize = 5;
@@ -86,11 +87,7 @@ impl Comparison<'_> {
             )
         };
         let verb = if self.wrong == 1 { "differs" } else { "differ" };
-        let message = format!(
-            "{} of {} {verb} from `expected`",
-            self.wrong,
-            crate::diagnostic::wording::count(shape.elements(), "value")
-        );
+        let message = format!("{} of {} {verb} from `expected`", self.wrong, count(shape.elements(), "value"));
         let Expected { atol, rtol, span, .. } = self.expected;
         let size =
             if error.is_finite() { format!("is {}", Number::Float(error as f32)) } else { "is not finite".to_owned() };
@@ -103,7 +100,7 @@ impl Comparison<'_> {
     }
 
     /// For each pixel of a picture of `channels`, the largest error; 0 where all match.
-    pub fn errors_by_pixel(&self, shape: crate::tensor::Shape, channels: usize) -> Tensor {
+    pub fn errors_by_pixel(&self, shape: Shape, channels: usize) -> Tensor {
         let of_pixel = |pixel: usize| {
             (0..channels).filter_map(|channel| self.error_at(pixel * channels + channel)).fold(0.0, f64::max)
         };

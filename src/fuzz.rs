@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::compile::Compiled;
 use crate::glsl::Shader;
 use crate::report::{github, human, json, sarif};
 use crate::source::Source;
@@ -19,9 +20,9 @@ fn render(diagnostics: &[Diagnostic]) {
     sarif::log(diagnostics);
 }
 
-fn compile_each(program: &Program, mut then: impl FnMut(&crate::Compiled)) {
+fn compile_each(program: &Program, mut then: impl FnMut(&Compiled)) {
     for (case, target) in program.cases().flat_map(|case| Target::ALL.map(|target| (case, target))) {
-        match case.compile(&Settings { target, ..Settings::default() }) {
+        match case.compile_here(&Settings { target, ..Settings::default() }) {
             Ok(compiled) => {
                 render(compiled.warnings());
                 then(&compiled);
@@ -61,13 +62,14 @@ pub fn driver_log(log: &str) {
     render(error.diagnostics());
 }
 
-/// Whatever a browser accepts must still be valid once it is instrumented.
+/// Whatever a browser accepts must parse, and still be valid once it is translated or instrumented.
 pub fn instrumentation(code: &str) {
     let text = json!({"variableNames": ["x", "a", "b"], "outputShape": [3, 3], "userCode": code}).to_string();
     let Ok(program) = Program::parse("fuzz.json", &text) else { return };
     compile_each(&program, |compiled| {
-        for stage in compiled.stages.iter().filter(|stage| stage.analysis.tree.is_some()) {
-            sanitize::instrument(stage).unwrap_or_else(|error| panic!("{error}"));
+        for stage in &compiled.stages {
+            let translated = validate::translate(&stage.analysis, &stage.rules, &compiled.settings);
+            translated.and_then(|_| sanitize::instrument(stage)).unwrap_or_else(|error| panic!("{error}"));
         }
     });
 }

@@ -23,7 +23,8 @@ pub struct Shared {
     #[arg(long, global = true, default_value = "desktop")]
     profile: String,
     /// Override the profile's largest texture side
-    #[arg(long, global = true, value_name = "TEXELS", value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTURE_SIZE as u64))]
+    #[arg(long, global = true, value_name = "TEXELS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTURE_SIZE as u64))]
     max_texture_size: Option<u64>,
     /// The kind of shader to run; `bench` also takes both, as `fragment,compute`
     #[arg(long, global = true, default_value = "fragment", value_delimiter = ',')]

@@ -32,7 +32,7 @@ pub struct Batch<'a> {
     pub paths: &'a [PathBuf],
     pub values: &'a Values,
     pub reads_expected: bool,
-    /// Takes a case by its file, its title (empty for a file that cannot be read) and a number that counts cases evenly.
+    /// Takes a case by its file, its title (empty if the file cannot be read) and a number that counts cases evenly.
     pub selects: &'a (dyn Fn(&Path, &str, usize) -> bool + Sync),
 }
 

@@ -45,8 +45,7 @@ impl Args {
                 shell.console.report(program.warnings());
                 for &target in shell.shared.targets(&program.targets()[..1]) {
                     for engine in shell.shared.engine.iter().map(|&engine| Engine::from(engine)) {
-                        let compiled =
-                            case.compile_here(&Settings { target, engine, ..settings.clone() }, &mut |_| ())?;
+                        let compiled = case.compile_here(&Settings { target, engine, ..settings.clone() })?;
                         shell.console.report(compiled.warnings());
                         let measured = runner.measure(&compiled, self.warmup as usize, self.runs as usize)?;
                         if !shell.console.is_human() {

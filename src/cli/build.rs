@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Shell;
 use super::args::Values;
-use super::batch::{Batch, Event};
+use super::batch::{Batch, Event, Job};
 use super::console::Console;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::export::{self, Artifact, Emit};
@@ -56,9 +56,7 @@ impl Args {
         }
 
         let (mut owners, mut to_print) = (HashMap::new(), Vec::new());
-        let build = |_: &mut _, job: &super::batch::Job<'_>| {
-            (job.path.to_owned(), export::build(job.case, &job.settings, &emits))
-        };
+        let build = |_: &mut _, job: &Job<'_>| (job.path.to_owned(), export::build(job.case, &job.settings, &emits));
         Batch::new(&self.paths, &self.values).run(shell, build, |console, event| match event {
             Event::Unreadable(_, error) | Event::Done((_, Err(error))) => console.report(error.diagnostics()),
             Event::Done((path, Ok((artifacts, warnings)))) => {

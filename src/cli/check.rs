@@ -83,7 +83,7 @@ impl Args {
         let mut shaders = Vec::new();
         let compiled = job
             .case
-            .compile_here(&job.settings, &mut |shader| shaders.extend(self.show_source.then(|| shader.clone())));
+            .compile_showing(&job.settings, &mut |shader| shaders.extend(self.show_source.then(|| shader.clone())));
         let diagnostics = compiled.map_or_else(
             |error| error.diagnostics,
             |compiled| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::args::Shared;
 use super::batch::Job;
-use crate::diagnostic::{Code, Diagnostic, Error, Result};
+use crate::diagnostic::{Code, Diagnostic, Error, Result, Severity};
 use crate::report::table;
 use crate::target::Squaring;
 use crate::tensor::Number;
@@ -143,18 +143,14 @@ fn try_cell(
     if near_square {
         settings.profile.squaring = Squaring::All;
     }
-    let compiled = match case.compile_here(&settings, &mut |_| ()) {
+    let compiled = match case.compile_here(&settings) {
         Ok(compiled) => compiled,
         Err(error) if error.has(Code::DeviceLimit) => return cell(Outcome::ExceedsLimit, None, error.diagnostics),
         Err(error) => return cell(Outcome::DoesNotCompile, None, error.diagnostics),
     };
     // The local driver has wider ints than such a device, so a run would prove nothing.
     if let Some(warning) = compiled.warnings().iter().find(|warning| warning.code == Code::IndexRange) {
-        return cell(
-            Outcome::ExceedsLimit,
-            None,
-            vec![Diagnostic { severity: crate::Severity::Error, ..warning.clone() }],
-        );
+        return cell(Outcome::ExceedsLimit, None, vec![Diagnostic { severity: Severity::Error, ..warning.clone() }]);
     }
     let compared =
         runner.run(&compiled).and_then(|result| case.compare(&result).map(|found| found.worst.zip(found.mismatch())));

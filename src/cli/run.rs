@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Shell;
 use super::args::Values;
 use super::console::Console;
-use crate::diagnostic::wording::count_is;
+use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
 use crate::io::picture::{Picture, PixelRange};
@@ -63,8 +63,7 @@ impl Args {
             }
             let allowed: &[&str] = if self.heatmap { &["png"] } else { &["npy", "png", "json"] };
             if !allowed.contains(&io::extension(path).as_str()) {
-                let endings =
-                    crate::diagnostic::wording::quoted_list(allowed.iter().map(|ending| format!(".{ending}")), "or");
+                let endings = quoted_list(allowed.iter().map(|ending| format!(".{ending}")), "or");
                 return Err(
                     Diagnostic::error(Code::Usage, format!("`{}` does not end in {endings}", path.display())).into()
                 );
@@ -106,7 +105,7 @@ impl Args {
 
     fn run(&self, case: &Case, settings: &Settings, shell: &mut Shell<'_>) -> Result<()> {
         let (console, runner) = (&mut shell.console, &mut shell.runners[0]);
-        let compiled = case.compile_here(settings, &mut |_| ())?;
+        let compiled = case.compile_here(settings)?;
         console.report(compiled.warnings());
         let last = compiled.stage_of(self.pass.as_deref())?;
         if self.output.as_ref().is_some_and(|path| io::extension(path) == "png") {
@@ -170,7 +169,7 @@ impl Args {
 /// What the file's own values lack, one of its cases may have.
 fn mention_cases(error: Error, program: &Program, case: &Case) -> Error {
     let names: Vec<_> = program.cases().filter_map(Case::name).take(12).collect();
-    let help = format!("or choose a case with `--case`: {}", crate::diagnostic::wording::quoted_list(&names, "or"));
+    let help = format!("or choose a case with `--case`: {}", quoted_list(&names, "or"));
     error.map(|fault| {
         let applies = case.name().is_none()
             && !names.is_empty()

@@ -12,7 +12,7 @@ use super::batch::{Batch, Event, Job};
 use super::console::Console;
 use super::{Shell, bless, matrix};
 use crate::compare::Comparison;
-use crate::diagnostic::wording::join;
+use crate::diagnostic::wording::{count, join};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::export::file_stem;
 use crate::io::{self, picture::Picture};
@@ -137,7 +137,7 @@ impl Args {
     }
 
     fn run_and_compare(&self, runner: &mut Runner, job: &Job<'_>, verdict: &mut Verdict) -> Result<()> {
-        let compiled = job.case.compile_here(&job.settings, &mut |_| ())?;
+        let compiled = job.case.compile_here(&job.settings)?;
         verdict.diagnostics.extend_from_slice(compiled.warnings());
         if !self.bless {
             job.case.require_expected().map_err(|error| error.map(|fault| compiled.label(fault)))?;
@@ -239,7 +239,7 @@ impl Tally {
             console.line(format!("ran on {}", printable(&join(renderers, " and "))));
         }
         if blessed > 0 {
-            console.line(format!("blessed {}", crate::diagnostic::wording::count(blessed, "result")));
+            console.line(format!("blessed {}", count(blessed, "result")));
         }
         console.line(format!("{passed} passed, {failed} failed"));
     }

@@ -33,10 +33,15 @@ fn texture_size(texture: &Texture, settings: &Settings) -> Option<Diagnostic> {
     (width.max(height) > limit).then(|| {
         let profile = &settings.profile.name;
         let message = format!(
-            "`{name}` of shape {} needs a texture of {width}x{height}, but the `{profile}` profile allows {limit}x{limit}",
+            "`{name}` of shape {} needs a texture of {width}x{height}, \
+             but the `{profile}` profile allows {limit}x{limit}",
             layout.shape
         );
-        let help = if layout.packed { "split the tensor" } else { "split the tensor, or pack it: a packed texel holds four values" };
+        let help = if layout.packed {
+            "split the tensor"
+        } else {
+            "split the tensor, or pack it: a packed texel holds four values"
+        };
         Diagnostic::error(Code::DeviceLimit, message).at(span.clone()).with_help(help)
     })
 }

@@ -2,14 +2,17 @@
 
 mod compute;
 mod device;
+mod overloads;
 mod plain;
 mod stage;
 mod uniforms;
+mod variables;
 
 pub use plain::{PlainShader, is_plain_shader};
 pub use stage::Stage;
 pub use uniforms::root_name;
 
+use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Shader, vertex_shader};
 use crate::plan::{Plan, Texture};
@@ -34,17 +37,21 @@ impl Case {
     /// Assembles and validates the shaders.
     pub fn compile(&self, settings: &Settings) -> Result<Compiled> {
         std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new()
-                .stack_size(STACK_BYTES)
-                .spawn_scoped(scope, || self.compile_here(settings, &mut |_| ()));
+            let thread =
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || self.compile_here(settings));
             let thread =
                 thread.map_err(|error| Diagnostic::error(Code::Internal, format!("cannot start a thread: {error}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    /// For a thread that has [`STACK_BYTES`]. `seen` gets each pass's shader, valid or not.
-    pub(crate) fn compile_here(&self, settings: &Settings, seen: &mut dyn FnMut(&Shader)) -> Result<Compiled> {
+    /// For a thread that has [`STACK_BYTES`].
+    pub(crate) fn compile_here(&self, settings: &Settings) -> Result<Compiled> {
+        self.compile_showing(settings, &mut |_| ())
+    }
+
+    /// As [`compile_here`](Self::compile_here). `seen` gets each pass's shader, valid or not.
+    pub(crate) fn compile_showing(&self, settings: &Settings, seen: &mut dyn FnMut(&Shader)) -> Result<Compiled> {
         let Plan { textures, steps } = Plan::new(self, &settings.profile);
         let (mut stages, mut diagnostics) = (Vec::new(), Vec::new());
         for step in steps {
@@ -94,7 +101,7 @@ impl Compiled {
             pass.map_or(Some(self.case.passes.len() - 1), |wanted| names.clone().position(|name| name == wanted));
         index.and_then(|index| self.stages.iter().position(|stage| stage.step.pass == Some(index))).ok_or_else(|| {
             let wanted = pass.unwrap_or_default();
-            let help = crate::diagnostic::wording::suggest(wanted, names);
+            let help = suggest(wanted, names);
             Diagnostic::error(Code::Usage, format!("there is no pass `{wanted}`")).with_helps(help).into()
         })
     }

@@ -1,15 +1,14 @@
 //! One step of a plan, with its validated shader.
 
-use rustc_hash::FxHashSet;
-
+use super::overloads::dead_overloads;
+use super::variables::{check_broadcasts, check_declared_names};
 use super::{compute, uniforms};
-use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::glsl::{Assembly, Dialect, Mentions, Overload, Place, Shader, Uniform, Variant};
+use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::glsl::{Dialect, Mentions, Place, Shader, Uniform, Variant};
 use crate::layout::Layout;
 use crate::plan::Step;
-use crate::program::{Origin, Pass};
-use crate::syntax::{Callee, ExprKind, Type};
-use crate::target::{Engine, Settings};
+use crate::program::Pass;
+use crate::target::{Engine, Settings, Target};
 use crate::validate::{self, Analysis, Rules};
 
 #[derive(Debug)]
@@ -42,7 +41,7 @@ impl Stage {
         let mentions = Mentions::of(&assembly.kernel, target);
         let write = |variant: &Variant| {
             // A compute shader has all the keywords of WebGL 2, whatever the code was written for.
-            let language = if variant.dialect.is_compute() { crate::Target::Webgl2 } else { target };
+            let language = if variant.dialect.is_compute() { Target::Webgl2 } else { target };
             Analysis::new(assembly.write(&mentions, variant), language)
         };
         let mut variant = Variant { dead: assembly.uncalled_getters(&mentions), ..Variant::plain(target) };
@@ -145,104 +144,18 @@ impl Stage {
     }
 }
 
-/// The overloads that came with a name the code uses, but that it never calls.
-fn dead_overloads(analysis: &Analysis) -> Vec<Overload> {
-    let Some(tree) = &analysis.tree else { return Vec::new() };
-    let mut is_live: Vec<_> = tree.functions.iter().map(|function| analysis.is_users(function.name_token)).collect();
-    // Where a name is declared again or a call is unclear, ANGLE must see all that the prelude has.
-    let mut unclear: FxHashSet<_> = analysis.user_functions().map(|function| function.name.as_str()).collect();
-    for call in tree.expressions() {
-        match &call.kind {
-            ExprKind::Call(_, Callee::Declared(_))
-                if call.operands.iter().all(|operand| operand.ty != Type::Unknown) => {}
-            ExprKind::Call(name, _) | ExprKind::Variable(name, None) | ExprKind::Declare(name) => {
-                unclear.extend([name.as_str()])
-            }
-            _ => {}
-        }
-    }
-    // Helpers call only those above them, so one pass upwards finds all.
-    for index in (0..tree.functions.len()).rev() {
-        if is_live[index] || unclear.contains(tree.functions[index].name.as_str()) {
-            is_live[index] = true;
-            tree.calls_from(index).for_each(|(callee, _)| is_live[callee] = true);
-        }
-    }
-    let live_names: FxHashSet<_> =
-        tree.functions.iter().zip(&is_live).filter(|(_, live)| **live).map(|(f, _)| &f.name).collect();
-    let dead =
-        tree.functions.iter().zip(&is_live).filter(|(function, live)| !**live && live_names.contains(&function.name));
-    dead.map(|(function, _)| (function.name.clone(), function.parameters.iter().map(Type::to_string).collect()))
-        .collect()
-}
-
-/// A variable or uniform that takes a helper's name would break code that the user never wrote.
-fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> {
-    let kernel = &assembly.kernel;
-    let helpers_named =
-        |name: &str| shader.catalog.iter().filter(|helper| helper.name == name && !helper.is_macro()).count();
-    let is_taken = |variable: &&crate::program::Variable| {
-        // These are the built-ins that a getter calls.
-        helpers_named(&variable.name) > 1
-            || variable.getter() == "getOutputCoords"
-            || matches!(variable.name.as_str(), "main" | "clamp")
-    };
-    let variables = kernel.variables.iter().filter(is_taken).map(|variable| &variable.name);
-    let uniforms = kernel
-        .custom_uniforms
-        .iter()
-        .map(|uniform| &uniform.name)
-        .filter(|name| helpers_named(name) > 0 || name.value == "main");
-    let faults = variables.chain(uniforms).map(|name| {
-        Diagnostic::error(Code::Redefinition, format!("the name `{}` clashes with the prelude", **name))
-            .at(name.span.clone())
-            .with_help("choose another name; `glc inspect` lists the prelude's")
-    });
-    Error::unless_only_warnings(faults.collect()).map(drop)
-}
-
-/// `getXAtOutCoords()` reads past the end of an axis that is shorter than the output's and not 1.
-fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
-    let output = &pass.kernel.output_shape;
-    let is_short = |(&size, &wanted): (&usize, &usize)| size > 1 && size < wanted;
-    let short = pass
-        .kernel
-        .variables
-        .iter()
-        .zip(&pass.origins)
-        .filter(|(variable, _)| variable.shape.iter().rev().zip(output.iter().rev()).any(is_short));
-    short
-        .filter_map(|(variable, origin)| {
-            let getter = variable.getter() + "AtOutCoords";
-            let call = analysis
-                .live_expressions()
-                .into_iter()
-                .find(|expr| matches!(&expr.kind, ExprKind::Call(name, _) if *name == getter))?;
-            let message = format!(
-                "`{}` has shape {}, which does not broadcast to the output's {}",
-                *variable.name, variable.shape, **output
-            );
-            // TensorFlow.js lets a single kernel do it. Between passes it is a slip in the pipeline.
-            let found = if matches!(origin, Origin::Pass(_)) { Diagnostic::error } else { Diagnostic::warning };
-            Some(
-                found(Code::ShapeMismatch, message)
-                    .at(analysis.span(call.tokens.clone()))
-                    .with_related(output.span.clone(), "the output's shape"),
-            )
-        })
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::diagnostic::Code;
+    use crate::source::Source;
 
     #[test]
     fn a_fault_in_generated_code_is_glcs_and_not_the_users() {
-        let (assembly, settings) = (crate::plan::byte_encoder().assembly, Settings::default());
+        let (assembly, settings) = (Step::byte_encoder().assembly, Settings::default());
         let mut shader =
             assembly.write(&Mentions::of(&assembly.kernel, settings.target), &Variant::plain(settings.target));
-        shader.source = crate::source::Source::file("<shader>", shader.text().replacen("255u", "25.u", 1));
+        shader.source = Source::file("<shader>", shader.text().replacen("255u", "25.u", 1));
         let rules = Rules {
             stage: validate::Stage::Fragment,
             target: settings.target,

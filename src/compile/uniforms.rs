@@ -3,8 +3,7 @@
 use super::Compiled;
 use crate::diagnostic::wording::{near_miss, suggest};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::front::COMMAND_LINE;
-use crate::front::json::unknown_name;
+use crate::front::{COMMAND_LINE, unknown_name};
 use crate::glsl::Uniform;
 use crate::program::{Kernel, UniformValue};
 use crate::syntax::{Storage, Tree, Type};

@@ -8,7 +8,7 @@ use super::Runner;
 use super::protocol::Request;
 use super::session::Session;
 use super::worker::Outcome;
-use crate::compile::Compiled;
+use crate::compile::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::gl::{Draw, Id, Slot, StorageSpec};
 use crate::target::Engine;
@@ -51,7 +51,7 @@ impl Runner {
         let last = compiled.stage_of(None)?;
         let drawn = || compiled.all_stages().filter(|stage| stage.is_drawn());
         let bytes_of = |texture: usize| compiled.textures[texture].layout.bytes(&compiled.settings);
-        let draws_of = |stage: &crate::compile::Stage| stage.step.repeat.as_ref().map_or(1, |repeat| repeat.times);
+        let draws_of = |stage: &Stage| stage.step.repeat.as_ref().map_or(1, |repeat| repeat.times);
         let bytes = drawn()
             .map(|stage| {
                 draws_of(stage) * stage.textures_read().chain([stage.step.writes]).map(bytes_of).sum::<usize>()

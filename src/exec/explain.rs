@@ -76,13 +76,20 @@ fn explain_failure(failure: &Failure) -> Diagnostic {
     match failure {
         Failure::NoDriver(_) => error(Code::NoDriver)
             .with_help("install Mesa's EGL: `apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri` on Debian or Ubuntu")
-            .with_help("Fedora has it in `mesa-libEGL` and `mesa-dri-drivers`, and Arch in `mesa`; `build` and `check` need none"),
+            .with_help(
+                "Fedora has it in `mesa-libEGL` and `mesa-dri-drivers`, and Arch in `mesa`; \
+                 `build` and `check` need none",
+            ),
         Failure::NoSuchGpu { found, .. } => {
-            error(Code::NoDriver).with_help(format!("there is {}", join(found.iter().enumerate().map(|(n, name)| format!("{n}: {name}")), "; ")))
+            let numbered = found.iter().enumerate().map(|(number, name)| format!("{number}: {name}"));
+            error(Code::NoDriver).with_help(format!("there is {}", join(numbered, "; ")))
         }
-        Failure::Unbound(name) => Diagnostic::error(Code::MissingUniform, Failure::Unbound(name.replace(PREFIX, "")).to_string())
-            .with_help("glc sets plain uniforms only, not uniform blocks"),
-        Failure::LoopBudget => error(Code::DriverLimit).with_help("this Mesa has no softpipe to fall back on: use a hardware GPU, or shorter loops"),
+        Failure::Unbound(name) => {
+            Diagnostic::error(Code::MissingUniform, Failure::Unbound(name.replace(PREFIX, "")).to_string())
+                .with_help("glc sets plain uniforms only, not uniform blocks")
+        }
+        Failure::LoopBudget => error(Code::DriverLimit)
+            .with_help("this Mesa has no softpipe to fall back on: use a hardware GPU, or shorter loops"),
         Failure::Rejected { log, .. } => error(Code::DriverRejected).with_help(log.clone()),
         Failure::Invalid(_) | Failure::Framebuffer { .. } | Failure::Gl { .. } => error(Code::GlError),
     }

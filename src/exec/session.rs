@@ -6,7 +6,7 @@ use crate::compile::{Compiled, Stage};
 use crate::gl::{Draw, Extent, Id, ProgramKind, ProgramSource, Slot, StorageSpec, Timings, UniformValue};
 use crate::glsl::{self, Place, Uniform};
 use crate::layout::{Format, Layout};
-use crate::plan;
+use crate::plan::Step;
 use crate::program::Origin;
 use crate::syntax::{Type, replace_words};
 use crate::target::{Engine, Settings};
@@ -178,7 +178,7 @@ impl<'w, 'a> Session<'w, 'a> {
         }
         // It writes bytes, whatever the profile stores.
         let settings = Settings { target: self.compiled.settings.target, ..Settings::default() };
-        let stage = Stage::new(plan::byte_encoder(), None, &settings, &mut Vec::new(), &mut |_| ())?;
+        let stage = Stage::new(Step::byte_encoder(), None, &settings, &mut Vec::new(), &mut |_| ())?;
         let program = self.fresh_id();
         self.build(program, validate::translate(&stage.analysis, &stage.rules, &settings)?)?;
         Ok(self.encoder.insert(draw_of(&stage, program, 0)).clone())

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 
 use super::protocol::{Opening, Request, WORKER_ARGUMENT, receive, send};
+use crate::diagnostic::Error;
 use crate::gl::{Capabilities, Extent, Failure, Gpu, Id, Probe, Timings};
 
 const START_LIMIT: Duration = Duration::from_secs(25);
@@ -24,10 +25,10 @@ pub enum Stop {
     Crashed(String),
     CannotStart(io::Error),
     /// glc itself refuses to go on.
-    Refused(crate::Error),
+    Refused(Error),
 }
 
-impl<E: Into<crate::Error>> From<E> for Stop {
+impl<E: Into<Error>> From<E> for Stop {
     fn from(error: E) -> Self {
         Self::Refused(error.into())
     }

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::manifest::{self, pretty};
+use super::manifest;
+use super::pretty::pretty;
 use crate::compile::{Compiled, root_name};
+use crate::glsl::Uniform;
 use crate::program::Origin;
 use crate::tensor::Dtype;
 
@@ -48,7 +50,7 @@ pub fn declarations(compiled: &Compiled) -> String {
     // One that has no value somewhere comes first, and is then required.
     own.sort_by_key(|uniform| (&uniform.name, uniform.values.is_some()));
     own.dedup_by_key(|uniform| &uniform.name);
-    let field = |uniform: &&crate::glsl::Uniform| {
+    let field = |uniform: &&Uniform| {
         let (optional, ty) = (if uniform.values.is_some() { "?" } else { "" }, &uniform.ty);
         let value = if ty.components() == Some(1) { "number" } else { "ArrayLike<number>" };
         format!("  /** `{ty}` */\n  {}{optional}: {value};\n", json!(uniform.name))

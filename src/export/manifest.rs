@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::emit::Emit;
+use super::file_name::shader_file;
 use super::webgpu::Interface;
-use super::{Emit, shader_file};
 use crate::compile::{Compiled, Stage};
 use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
 use crate::layout::Format;
@@ -62,7 +63,8 @@ fn input_name(case: &Case, index: usize) -> String {
 
 pub fn header(Compiled { case, settings, textures, stages, .. }: &Compiled) -> Value {
     let result = stages.iter().rfind(|stage| stage.step.pass.is_some()).map(|stage| &textures[stage.step.writes].name);
-    json!({"formatVersion": 1, "name": case.title(), "target": settings.target, "profile": settings.profile.name, "result": result})
+    let (name, profile) = (case.title(), &settings.profile.name);
+    json!({"formatVersion": 1, "name": name, "target": settings.target, "profile": profile, "result": result})
 }
 
 fn tensors(compiled: &Compiled) -> Vec<TensorEntry> {
@@ -71,14 +73,18 @@ fn tensors(compiled: &Compiled) -> Vec<TensorEntry> {
 
 pub fn add_fragment(manifest: &mut Value, compiled: &Compiled, vertex_file: &str) {
     manifest["vertexShader"] = vertex_file.into();
-    manifest["attribute"] = json!({"name": ATTRIBUTE, "size": 2, "primitive": "TRIANGLE_STRIP", "values": CORNERS.map(|value| value as i32)});
+    let corners = CORNERS.map(|value| value as i32);
+    manifest["attribute"] = json!({"name": ATTRIBUTE, "size": 2, "primitive": "TRIANGLE_STRIP", "values": corners});
     manifest["textures"] = json!(tensors(compiled));
     manifest["steps"] = fragment_steps(compiled, &|stage| shader_file(compiled, stage, "frag").into());
 }
 
 pub fn fragment_steps(compiled: &Compiled, shader: &dyn Fn(&Stage) -> Value) -> Value {
     steps(compiled, &|stage| {
-        let sampler = |position: usize| json!({"name": *stage.step.assembly.kernel.variables[position].name, "texture": compiled.textures[stage.step.reads[position]].name});
+        let sampler = |position: usize| {
+            let name = &*stage.step.assembly.kernel.variables[position].name;
+            json!({"name": name, "texture": compiled.textures[stage.step.reads[position]].name})
+        };
         json!({
             "fragmentShader": shader(stage),
             "samplers": Value::from_iter(stage.variables_read().map(sampler)),
@@ -124,7 +130,8 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
             .for_each(|entry| entry.retain(|key, _| !["width", "height", "format"].contains(&key.as_str())));
         entry
     };
-    manifest["compute"] = json!({"buffers": Value::from_iter(tensors(compiled).into_iter().map(buffer)), "steps": steps(compiled, &describe)});
+    let buffers = Value::from_iter(tensors(compiled).into_iter().map(buffer));
+    manifest["compute"] = json!({"buffers": buffers, "steps": steps(compiled, &describe)});
 }
 
 fn bindings(compiled: &Compiled, stage: &Stage, interface: Option<&Interface>) -> Vec<Value> {
@@ -138,7 +145,8 @@ fn bindings(compiled: &Compiled, stage: &Stage, interface: Option<&Interface>) -
             let offset = 4 * layout.lanes() * stage.place(position).start.unwrap_or(0);
             json!({"name": name, "buffer": compiled.textures[stage.step.reads[position]].name, "offset": offset})
         };
-        json!({"binding": stage.place(sharing[0]).binding, "type": "read-only-storage", "parts": Value::from_iter(sharing.iter().map(part))})
+        let parts = Value::from_iter(sharing.iter().map(part));
+        json!({"binding": stage.place(sharing[0]).binding, "type": "read-only-storage", "parts": parts})
     };
     let output = json!({"binding": 0, "type": "storage"});
     std::iter::once(output)
@@ -159,7 +167,8 @@ fn steps(compiled: &Compiled, describe: &dyn Fn(&Stage) -> Value) -> Value {
         if let Some(repeat) = &stage.step.repeat {
             let feedback = &*stage.step.assembly.kernel.variables[repeat.feedback].name;
             let conversion = stage.conversion.as_deref().map(with_output);
-            entry["repeat"] = json!({"times": repeat.times, "feedback": feedback, "spare": name(repeat.spare), "conversion": conversion});
+            let (times, spare) = (repeat.times, name(repeat.spare));
+            entry["repeat"] = json!({"times": times, "feedback": feedback, "spare": spare, "conversion": conversion});
         }
         entry
     };
@@ -173,37 +182,6 @@ fn uniform(Uniform { name, ty, values }: &Uniform) -> Value {
         serde_json::to_string(&Number::new(value, dtype)).and_then(|text| text.parse::<Value>()).unwrap_or_default()
     };
     let length = if let Type::Array(_, length) = ty { *length } else { None };
-    json!({"name": name, "type": ty.without_array().to_string(), "arrayLength": length, "value": values.as_ref().map(|values| Value::from_iter(values.iter().map(number)))})
-}
-
-/// Indented JSON in which whatever fits on a line stays on one.
-pub fn pretty(value: &Value) -> String {
-    fn flat(value: &Value) -> String {
-        match value {
-            Value::Array(items) => format!("[{}]", items.iter().map(flat).collect::<Vec<_>>().join(", ")),
-            Value::Object(entries) => {
-                format!(
-                    "{{{}}}",
-                    entries
-                        .iter()
-                        .map(|(key, value)| format!("{}: {}", json!(key), flat(value)))
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                )
-            }
-            _ => value.to_string(),
-        }
-    }
-    const WIDEST: usize = 150;
-    let line = flat(value);
-    let (open, parts, close): (_, Vec<_>, _) = match value {
-        Value::Array(items) if line.len() > WIDEST && !items.iter().all(Value::is_number) => {
-            ('[', items.iter().map(pretty).collect(), ']')
-        }
-        Value::Object(entries) if line.len() > WIDEST => {
-            ('{', entries.iter().map(|(key, value)| format!("{}: {}", json!(key), pretty(value))).collect(), '}')
-        }
-        _ => return line,
-    };
-    format!("{open}\n  {}\n{close}", parts.join(",\n").replace('\n', "\n  "))
+    let value = values.as_ref().map(|values| Value::from_iter(values.iter().map(number)));
+    json!({"name": name, "type": ty.without_array().to_string(), "arrayLength": length, "value": value})
 }

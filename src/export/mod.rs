@@ -1,42 +1,22 @@
 //! The files that `glc build` makes of a case. The same input always gives the same bytes.
 
+mod emit;
+mod file_name;
 mod javascript;
 mod manifest;
+mod pretty;
 mod tfjs;
 mod webgpu;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
+pub use emit::Emit;
+pub use file_name::{escape_file_name, file_stem};
 pub use manifest::TensorEntry;
 
-use crate::compile::{Compiled, Stage};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::program::Case;
 use crate::target::{Engine, Settings};
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Emit {
-    /// The fragment shader, or with `--engine compute` the compute shader
-    Frag,
-    /// The vertex shader
-    Vert,
-    /// All that it takes to run the shaders elsewhere, as JSON
-    Manifest,
-    /// An ES module that runs the program on a WebGL context, and its types
-    Js,
-    /// An ES module with a TensorFlow.js GPGPUProgram
-    Tfjs,
-    /// A WebGPU compute shader
-    Wgsl,
-    /// A Vulkan compute shader
-    Spirv,
-}
-
-impl Emit {
-    pub fn is_webgpu(self) -> bool {
-        matches!(self, Self::Wgsl | Self::Spirv)
-    }
-}
+use file_name::shader_file;
+use pretty::pretty;
 
 pub struct Artifact {
     /// A file name with no folder.
@@ -51,7 +31,7 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     let has_glsl = has(Emit::Frag) || has(Emit::Vert) || (has(Emit::Manifest) && !has_webgpu);
     let compile = |engine, is_needed: bool| {
         let is_needed = is_needed || (has_glsl && settings.engine == engine);
-        is_needed.then(|| case.compile_here(&Settings { engine, ..settings.clone() }, &mut |_| ())).transpose()
+        is_needed.then(|| case.compile_here(&Settings { engine, ..settings.clone() })).transpose()
     };
     let fragment = compile(Engine::Fragment, has(Emit::Js) || has(Emit::Tfjs))?;
     let compute = compile(Engine::Compute, has_webgpu)?;
@@ -70,7 +50,7 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     let mut interfaces = Vec::new();
     if let Some(compiled) = compute.as_ref().filter(|_| has_webgpu) {
         for stage in compiled.all_stages() {
-            let label = |error: crate::Error| error.map(|fault| compiled.label(fault));
+            let label = |error: Error| error.map(|fault| compiled.label(fault));
             let module = webgpu::Module::new(stage).map_err(label)?;
             if has(Emit::Wgsl) {
                 add(shader_file(compiled, stage, "wgsl"), module.wgsl().map_err(label)?.into());
@@ -103,46 +83,7 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
         let mut manifest = manifest::header(any);
         fragment.iter().for_each(|compiled| manifest::add_fragment(&mut manifest, compiled, &format!("{stem}.vert")));
         compute.iter().for_each(|compiled| manifest::add_compute(&mut manifest, compiled, emits, &interfaces));
-        add(format!("{stem}.manifest.json"), (manifest::pretty(&manifest) + "\n").into());
+        add(format!("{stem}.manifest.json"), (pretty(&manifest) + "\n").into());
     }
     Ok((artifacts, any.warnings.clone()))
-}
-
-/// `text` as part of a file name that stays in its folder, on any system. No two texts give the same.
-pub fn escape_file_name(text: &str) -> String {
-    const UNSAFE: &AsciiSet = &CONTROLS
-        .add(b'/')
-        .add(b'\\')
-        .add(b'%')
-        .add(b':')
-        .add(b'*')
-        .add(b'?')
-        .add(b'"')
-        .add(b'<')
-        .add(b'>')
-        .add(b'|')
-        .add(b'#');
-    let escape = |c: char| {
-        if c.is_ascii() || c.is_control() {
-            utf8_percent_encode(&c.to_string(), UNSAFE).to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    let escaped: String = text.chars().map(escape).collect();
-    escaped.strip_prefix('.').map_or(escaped.clone(), |rest| format!("%2E{rest}"))
-}
-
-/// `NAME`, or `NAME.CASE`.
-pub fn file_stem(case: &Case) -> String {
-    let parts: Vec<_> =
-        std::iter::once(&case.program_name).chain(&case.name).map(|part| escape_file_name(part)).collect();
-    parts.join(".")
-}
-
-/// In a pipeline, a shader is named for the tensor that it writes.
-fn shader_file(compiled: &Compiled, stage: &Stage, extension: &str) -> String {
-    let written = escape_file_name(&compiled.textures[stage.step.writes].name);
-    let step = if compiled.case.is_pipeline { format!(".{written}") } else { String::new() };
-    format!("{}{step}.{}.{extension}", file_stem(&compiled.case), compiled.settings.target)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::manifest::pretty;
+use super::pretty::pretty;
 use crate::compile::Compiled;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Mentions;

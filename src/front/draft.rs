@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::faults::Faults;
 use super::json::{self, Node, Object};
 use super::names::{check_distinct, check_identifier};
 use super::tensor::{self, CONTENT_KEYS, TENSOR_KEYS, TensorSpec};
-use super::{Loader, code, module};
+use super::{Loader, code};
 use crate::diagnostic::Code;
 use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
 use crate::program::{CustomUniform, Define, Name, UniformValue};
@@ -116,7 +117,9 @@ impl Draft {
         self.layer = layer(object, loader);
 
         match object.one_of(&[BODY_KEYS, &["use"]].concat()) {
-            Some(node) if node.key == "userCode" => self.code = module::locate(code::inline(node), loader),
+            Some(node) if node.key == "userCode" => {
+                self.code = code::inline(node).map(|code| loader.traced_to_script(code))
+            }
             Some(node) if node.key == "userCodeFile" => self.code = code::from_files(node, loader),
             Some(node) if node.key == "passes" => self.passes = passes(node, object, loader).unwrap_or_default(),
             None if !BODY_KEYS.iter().chain(&["use"]).any(|key| object.mentions(key)) => faults
@@ -168,7 +171,7 @@ fn check_tfjs_internals(object: &Object<'_>) {
 
 fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
     let entries = |key| object.get(key).and_then(|node| node.entries(MAX_NAMES)).into_iter().flatten();
-    let overlooked = json::Faults::default();
+    let overlooked = Faults::default();
     let faults = if loader.reads_expected { object.node.faults } else { &overlooked };
     Layer {
         output_shape: object.get("outputShape").and_then(|node| Some(node.spanned(tensor::shape(node)?))),

@@ -1,6 +1,5 @@
 //! JSON values that know their place and report their own faults, so that reading can go on.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -9,49 +8,11 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
+use super::faults::{Faults, unknown_name};
 use crate::diagnostic::wording::{excerpt, near_miss, suggest};
-use crate::diagnostic::{Code, Diagnostic, Result, Severity};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::program::Name;
 use crate::source::{Source, Span, Spanned};
-
-/// Collects the faults of a file and of all that it refers to.
-#[derive(Default)]
-pub struct Faults(RefCell<Vec<Diagnostic>>);
-
-impl Faults {
-    /// More would only scroll the first ones away.
-    const MOST: usize = 100;
-
-    /// Always `None`, so that a reader can report and give up in one expression.
-    pub fn report<T>(&self, fault: Diagnostic) -> Option<T> {
-        let mut all = self.0.borrow_mut();
-        let place = |fault: &Diagnostic| fault.span.as_ref().map(Span::range);
-        let has_room = all.iter().filter(|other| other.severity == fault.severity).count() < Self::MOST;
-        if has_room && !all.iter().any(|other| other.message == fault.message && place(other) == place(&fault)) {
-            all.push(fault);
-        }
-        None
-    }
-
-    pub fn add(&self, fault: Diagnostic) {
-        self.report::<()>(fault);
-    }
-
-    pub fn absorb<T>(&self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| error.diagnostics.into_iter().for_each(|fault| self.add(fault))).ok()
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.0.borrow().iter().any(Diagnostic::is_error)
-    }
-
-    /// The faults of each file in the order of its text.
-    pub fn into_sorted(self) -> Vec<Diagnostic> {
-        let mut all = self.0.into_inner();
-        all.sort_by_cached_key(|fault| (fault.file(), fault.span.as_ref().map(|span| span.range().start)));
-        all
-    }
-}
 
 pub fn parse(source: &Arc<Source>) -> Result<Value<'_>> {
     let options = ParseOptions {
@@ -218,15 +179,6 @@ impl<'a> Node<'a> {
             self.faults.add(unknown_name(Code::UnknownKey, format!("unknown key `{}`", excerpt(&key)), &key, meant));
         }
         Some(Object { node: self, entries, misspelt })
-    }
-}
-
-/// An error if `name` is a near miss, since something that was meant is then lost; else a warning.
-pub fn unknown_name(code: Code, message: String, name: &Name, meant: Option<&str>) -> Diagnostic {
-    let fault = |severity| Diagnostic::new(severity, code, message).at(name.span.clone());
-    match meant {
-        Some(meant) => fault(Severity::Error).with_help(format!("did you mean `{meant}`?")),
-        None => fault(Severity::Warning).with_label("ignored"),
     }
 }
 

@@ -2,18 +2,21 @@
 
 mod code;
 mod draft;
+mod faults;
 pub mod json;
 mod module;
 mod names;
 mod overrides;
 mod profile;
 mod resolve;
+mod template;
 mod tensor;
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use faults::unknown_name;
 pub use module::is_module;
 pub use overrides::{COMMAND_LINE, Overrides};
 pub use tensor::CONTENT_KEYS;
@@ -25,7 +28,8 @@ use crate::program::Program;
 use crate::source::{Source, Span};
 use crate::target::Target;
 use draft::{Draft, Layer};
-use json::{Faults, Node};
+use faults::Faults;
+use json::Node;
 use resolve::Request;
 
 pub const SCHEMA: &str = include_str!("schema.json");
@@ -137,6 +141,11 @@ impl Loader {
         let base = base.filter(|_| !overlooked.has_errors());
         let targets = draft.targets.clone().unwrap_or_else(|| vec![Target::default()]);
         Program { name, targets, base, is_base_a_case, named_cases, warnings: Vec::new() }
+    }
+
+    /// Code that a script built has its places in that script.
+    fn traced_to_script(&self, code: Arc<Source>) -> Arc<Source> {
+        self.script.borrow().as_ref().map(|script| template::locate(&code, script)).unwrap_or(code)
     }
 
     fn note(&self, path: &Path) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::json::Faults;
+use super::faults::Faults;
 use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::program::{CustomUniform, Name, getter_name};

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use super::Loader;
 use super::draft::{self, Draft, Layer};
-use super::json::{self, Faults, Node};
+use super::faults::Faults;
+use super::json::{self, Node};
 use super::tensor::{self, Content, TensorSpec};
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::program::{Case, Name, Values};
 use crate::source::{Source, Spanned};
-use crate::tensor::{Generator, Shape};
+use crate::tensor::{Generator, Number, Shape};
 
 /// The name of the sources made here.
 pub const COMMAND_LINE: &str = "<command line>";
@@ -97,7 +98,7 @@ fn number_list(text: &str) -> String {
 fn json_number(word: &str) -> String {
     match word.trim().parse::<f64>() {
         Ok(number) if number.is_finite() => format!("{number:?}"),
-        Ok(number) => format!("\"{}\"", crate::tensor::Number::Float(number as f32)),
+        Ok(number) => format!("\"{}\"", Number::Float(number as f32)),
         Err(_) if matches!(word, "true" | "false") => word.to_owned(),
         Err(_) => serde_json::Value::from(word).to_string(),
     }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::draft::stem;
-use super::json::{self, Faults, Node, Object};
-use crate::diagnostic::{Error, Result, Severity};
+use super::faults::Faults;
+use super::json::{self, Node, Object};
+use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::io;
 use crate::limits::MAX_TEXTURE_SIZE;
 use crate::target::{Profile, ShaderLimits, Squaring};
@@ -32,7 +33,7 @@ impl Profile {
         let diagnostics = faults.into_sorted();
         // A limit that was passed over would give a false verdict, so an unknown key is an error here.
         profile.filter(|_| diagnostics.is_empty()).ok_or_else(|| {
-            Error { diagnostics }.map(|fault| crate::Diagnostic { severity: Severity::Error, label: None, ..fault })
+            Error { diagnostics }.map(|fault| Diagnostic { severity: Severity::Error, label: None, ..fault })
         })
     }
 }

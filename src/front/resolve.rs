@@ -1,7 +1,7 @@
 //! Makes one [`Case`] of a draft and the layers over it: merges values and binds variables.
 
 use super::draft::{Binding, Draft, ExpectedSpec, Layer};
-use super::json::{Faults, unknown_name};
+use super::faults::{Faults, unknown_name};
 use super::tensor::TensorSpec;
 use crate::diagnostic::wording::{near_miss, suggest};
 use crate::diagnostic::{Code, Diagnostic};

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use jsonc_parser::ast::Value;
 
 use super::Loader;
-use super::json::{self, Faults, Node, Object};
+use super::faults::Faults;
+use super::json::{self, Node, Object};
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Error};
 use crate::io::picture::PixelRange;

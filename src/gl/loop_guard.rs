@@ -3,10 +3,11 @@
 //! Once the budget is spent, every later loop runs only once. So a short loop after the kernel
 //! tells, and raises a flag in a buffer.
 
+use crate::glsl::UNIFORM_BINDING;
 use crate::syntax::{Lexer, replace_words};
 
 /// Above those of a compute shader's own buffers.
-pub const BINDING: usize = crate::glsl::UNIFORM_BINDING;
+pub const BINDING: usize = UNIFORM_BINDING;
 /// A uniform that is set to [`TRIPS`], so that the compiler cannot unroll the loop.
 pub const TRIPS_UNIFORM: &str = "glc_trips";
 pub const TRIPS: i32 = 3;

@@ -172,7 +172,7 @@ impl<'a> Address<'a> {
 
     /// The column and row of a place in the grid, each with the length of its side.
     ///
-    /// A side that is one packed axis is measured in elements, as `coords` are, which leaves the halving to the sampler.
+    /// A side that is one packed axis is measured in elements, as `coords` are, so the sampler does the halving.
     pub fn texel_of(&self, body: &mut Body, cell: &[Int], coords: &[Int]) -> [[Int; 2]; 2] {
         if let Some(row_axes) = self.row_axes {
             let side = |axes: Range<usize>, length: &Int| {

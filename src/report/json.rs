@@ -30,7 +30,8 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
         let related = diagnostic.related.iter().map(|(span, label)| {
             let (place, is_real) = (span.in_file(), !span.in_file().source().is_generated());
             let at = is_real.then(|| place.start());
-            json!({"message": label, "file": place.source().name(), "line": at.map(|at| at.line), "column": at.map(|at| at.column)})
+            let (line, column) = at.map(|at| (at.line, at.column)).unzip();
+            json!({"message": label, "file": place.source().name(), "line": line, "column": column})
         });
         value["related"] = related.collect();
     }

@@ -35,14 +35,17 @@ fn result(diagnostic: &Diagnostic) -> Value {
         .iter()
         .map(|(span, label)| (span.in_file(), label))
         .filter(|(span, _)| !span.source().is_generated());
+    let related = related.enumerate().map(|(id, (span, label))| {
+        let location = place(span.source().name(), Some(span.clone()));
+        json!({"id": id, "message": {"text": label}, "physicalLocation": location})
+    });
+    let location = diagnostic.file().map(|file| json!({"physicalLocation": place(&file, diagnostic.span_in_file())}));
     json!({
         "ruleId": diagnostic.code(),
         "level": diagnostic.severity.to_string(),
         "message": {"text": diagnostic.message.clone() + &help.collect::<String>()},
-        "locations": Value::from_iter(diagnostic.file().map(|file| json!({"physicalLocation": place(&file, diagnostic.span_in_file())}))),
-        "relatedLocations": Value::from_iter(related.enumerate().map(|(id, (span, label))| {
-            json!({"id": id, "message": {"text": label}, "physicalLocation": place(span.source().name(), Some(span.clone()))})
-        })),
+        "locations": Value::from_iter(location),
+        "relatedLocations": Value::from_iter(related),
     })
 }
 

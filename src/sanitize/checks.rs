@@ -6,7 +6,7 @@ use super::domains::Domain;
 use super::probe::{Instrumenter, argument, log};
 use crate::compile::Stage;
 use crate::diagnostic::wording::join;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::FIELDS;
 use crate::syntax::{Callee, Expr, ExprKind, Function, Scalar, Type, replace_words};
 
@@ -45,7 +45,7 @@ pub struct Checks {
 
 impl Checks {
     /// The checks of a stage, and the shader that makes them.
-    pub fn instrument(stage: &Stage) -> crate::diagnostic::Result<(Self, String)> {
+    pub fn instrument(stage: &Stage) -> Result<(Self, String)> {
         let mut instrumenter = Instrumenter::new(stage)?;
         let code = &mut instrumenter;
         let mut checks = Self { sites: Vec::new(), gaps: Vec::new() };
@@ -225,7 +225,8 @@ impl Checks {
         let values: Vec<_> = coords.into_iter().map(|coord| (coord, Scalar::Int)).collect();
         let test = self.test(Check::Read(position), call, &condition, &values, None);
         let (ty, arguments) = (&call.ty, join((0..call.operands.len()).map(argument), ", "));
-        code.redirect(within, call, &format!("{ty} glc_v = {getter}({arguments}); {test} if (glc_mode == 0) glc_v = {ty}(glc_poison); }} return glc_v;"));
+        let poison = format!("if (glc_mode == 0) glc_v = {ty}(glc_poison);");
+        code.redirect(within, call, &format!("{ty} glc_v = {getter}({arguments}); {test} {poison} }} return glc_v;"));
         Ok(())
     }
 }

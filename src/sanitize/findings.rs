@@ -179,7 +179,8 @@ impl<'a> Surveyor<'a> {
                 let (severity, help) = match finding.effect {
                     Effect::Changes if self.stage.step.assembly.inputs[*position].clamps => (
                         Severity::Error,
-                        "the value reaches the result; this layout gives the nearest element, but a larger tensor's would not, so clamp the coordinate yourself",
+                        "the value reaches the result; this layout gives the nearest element, but a larger tensor's \
+                         would not, so clamp the coordinate yourself",
                     ),
                     Effect::Changes => (
                         Severity::Error,

@@ -18,6 +18,7 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::exec::{Outcome, Runner, Session};
 use crate::gl::Draw;
 use crate::program::Origin;
+use crate::source::Span;
 use crate::target::Engine;
 use crate::tensor::{Number, Tensor, bracketed};
 use findings::{Outputs, Surveyor};
@@ -219,7 +220,7 @@ fn dirty_padding(stage: &Stage, slot: usize, value: f32, lanes: usize) -> Diagno
     )
 }
 
-fn last_output(stage: &Stage) -> Option<crate::source::Span> {
+fn last_output(stage: &Stage) -> Option<Span> {
     let analysis = &stage.analysis;
     let writes = |&token: &usize| ["setOutput", stage.dialect.output()].contains(&analysis.code.text(token));
     analysis.user_tokens().rfind(writes).and_then(|token| analysis.token_span(token))

@@ -7,6 +7,7 @@ use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::exec::{Outcome, Request, Session};
 use crate::gl::{Draw, Id, UniformValue};
+use crate::glsl::kept_axes;
 use crate::layout::{Format, Layout};
 use crate::syntax::{Callee, Edits, Expr, ExprKind, Function, Scalar, StmtKind, Storage, Tree, Type};
 use crate::tensor::{Number, Shape};
@@ -89,11 +90,7 @@ impl<'a> Instrumenter<'a> {
     /// The axis of that variable that each argument of the getter's `call` is on.
     pub fn axes_of(&self, call: &Expr, position: usize) -> Vec<usize> {
         let layout = &self.stage.step.assembly.inputs[position];
-        if call.operands.len() == layout.shape.rank() {
-            (0..layout.shape.rank()).collect()
-        } else {
-            crate::glsl::kept_axes(layout)
-        }
+        if call.operands.len() == layout.shape.rank() { (0..layout.shape.rank()).collect() } else { kept_axes(layout) }
     }
 
     /// The text for the driver. `unwritten` is the site that faults if the output is never written.

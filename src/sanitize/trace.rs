@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::probe::{Focus, Instrumenter, Probe, argument, log};
 use crate::compile::Stage;
+use crate::diagnostic::Result;
 use crate::diagnostic::wording::join;
 use crate::exec::{Outcome, Session};
 use crate::gl::Draw;
@@ -127,7 +128,7 @@ pub struct SiteWriter<'a> {
 }
 
 impl<'a> SiteWriter<'a> {
-    pub fn over(stage: &'a Stage) -> crate::diagnostic::Result<Self> {
+    pub fn over(stage: &'a Stage) -> Result<Self> {
         let mut writer = SiteWriter { code: Instrumenter::new(stage)?, sites: Vec::new(), untraced: Vec::new() };
         for (function, expressions) in writer.code.user_code() {
             function.body.iter().for_each(|body| {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
-use super::lex::{Lexer, TokenKind};
+use super::lex::{self, Lexer, TokenKind};
 use super::splice::Spliced;
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 use crate::target::Target;
@@ -93,7 +93,7 @@ impl<'a> Preprocessor<'a> {
 
     fn run(mut self) -> Result<Expanded, Overrun> {
         let mut tokens = Lexer::without_comments(self.source).peekable();
-        let own = |token: super::lex::Token<'a>| Token::new(token.kind, token.text, token.range());
+        let own = |token: lex::Token<'a>| Token::new(token.kind, token.text, token.range());
         while let Some(token) = tokens.next() {
             let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
             if token.opens_line && token.text == "#" {

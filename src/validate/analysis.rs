@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Shader;
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
@@ -49,7 +50,7 @@ impl Analysis {
     /// An expression as the user wrote it, on one line.
     pub fn quote(&self, tokens: Range<usize>) -> String {
         let written = self.span(tokens).map(|span| span.text().split_whitespace().collect::<Vec<_>>().join(" "));
-        crate::diagnostic::wording::excerpt(&written.unwrap_or_default())
+        excerpt(&written.unwrap_or_default())
     }
 
     pub fn is_users(&self, token: usize) -> bool {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
 
+use crate::glsl::UNIFORM_BINDING;
 use crate::target::{ShaderLimits, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +127,7 @@ fn resources(rules: &Rules) -> BuiltInResources {
         // WebGL promises vertex shaders at least 128.
         MaxVertexUniformVectors: vectors.max(128),
         MaxComputeUniformComponents: 4 * vectors,
-        MaxShaderStorageBufferBindings: crate::glsl::UNIFORM_BINDING as i32,
+        MaxShaderStorageBufferBindings: UNIFORM_BINDING as i32,
         MaxVertexAttribs: 16,
         MaxVaryingVectors: VARYING_VECTORS,
         MaxDrawBuffers: if rules.has_extensions || rules.target == Target::Webgl2 { 8 } else { 1 },

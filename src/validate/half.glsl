@@ -6,7 +6,8 @@ float glc_toHalf(float glc_v) {
   // From 65520 on, infinity is nearest.
   if (glc_size >= 0x477ff000u) return uintBitsToFloat(glc_sign | 0x7f800000u);
   // Below 2^-14, halves are the multiples of 2^-24.
-  if (glc_size < 0x38800000u) return uintBitsToFloat(glc_sign | floatBitsToUint(roundEven(abs(glc_v) * 16777216.0) / 16777216.0));
+  float glc_multiple = roundEven(abs(glc_v) * 16777216.0) / 16777216.0;
+  if (glc_size < 0x38800000u) return uintBitsToFloat(glc_sign | floatBitsToUint(glc_multiple));
   return uintBitsToFloat(glc_sign | ((glc_size + 0xfffu + ((glc_size >> 13) & 1u)) & ~0x1fffu));
 }
 

@@ -32,7 +32,7 @@ pub fn with_atan_at_origin(text: String) -> String {
     format!("{version}\n{}{code}", overloads.collect::<String>())
 }
 
-/// Rounds `output` to the nearest half float. Left to itself, Mesa truncates, and so stores 65504 for any larger number.
+/// Rounds `output` to the nearest half float. Mesa would truncate, and so store 65504 for any larger number.
 pub fn rounding_to_halves(text: &str, output: &str) -> String {
     let kernel = replace_words(text, |word| (word == "main").then_some("glc_unrounded"));
     format!(

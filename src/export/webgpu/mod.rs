@@ -12,7 +12,7 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::syntax::Lexer;
+use crate::syntax::{Lexer, TokenKind};
 use crate::validate::{self, Job, PREFIX};
 
 pub struct Module {
@@ -127,7 +127,7 @@ fn restore_names(module: &mut naga::Module) {
 /// The translation has no line of the user's, so the place is found by the words of `snippet`.
 fn refusal(stage: &Stage, why: String, snippet: Option<&str>) -> Error {
     let analysis = &stage.analysis;
-    let words = Lexer::new(snippet.unwrap_or_default()).filter(|token| token.kind == crate::syntax::TokenKind::Word);
+    let words = Lexer::new(snippet.unwrap_or_default()).filter(|token| token.kind == TokenKind::Word);
     let words: Vec<_> = words.map(|token| token.text.strip_prefix(PREFIX).unwrap_or(token.text)).collect();
     let uses =
         |word: &str| analysis.user_tokens().filter(|&token| analysis.code.text(token) == word).collect::<Vec<_>>();

@@ -81,7 +81,10 @@ fn getter(
 pub fn assumed(variable: &Variable) -> Option<String> {
     let name = &*variable.name;
     variable.is_shape_assumed.then(|| {
-        format!("that shape was only assumed from `outputShape`: give the real one as `\"inputs\": {{\"{name}\": {{\"shape\": [...]}}}}`")
+        format!(
+            "that shape was only assumed from `outputShape`: give the real one as \
+                 `\"inputs\": {{\"{name}\": {{\"shape\": [...]}}}}`"
+        )
     })
 }
 
@@ -89,7 +92,9 @@ fn output_packing(assembly: &Assembly, given: &Type) -> String {
     match (assembly.kernel.packed_output, assembly.kernel.packed_inputs) {
         (true, _) => "with `packedOutput`, `setOutput` takes a `vec4`: a 2x2 block of elements".to_owned(),
         (false, true) if *given == Type::VEC4 => {
-            "with `packedInputs` the getters give a `vec4`: set `\"packedOutput\": true` too, or pick one value with `getChannel`".to_owned()
+            "with `packedInputs` the getters give a `vec4`: set `\"packedOutput\": true` too, \
+             or pick one value with `getChannel`"
+                .to_owned()
         }
         (false, _) => "`setOutput` takes one `float`, or a `vec4` with `\"packedOutput\": true`".to_owned(),
     }

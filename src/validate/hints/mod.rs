@@ -12,7 +12,7 @@ use super::locate::Finding;
 use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::glsl::Assembly;
-use crate::syntax::Expr;
+use crate::syntax::{Expr, Type};
 
 /// The start or a part of ANGLE's reason, and the code that it gets. The first match counts.
 const CODES: &[(&str, Code)] = &[
@@ -124,9 +124,7 @@ fn type_name(description: &str) -> String {
             let prefix = if *scalar == "float" { "" } else { scalar.get(..1).unwrap_or_default() };
             format!("{prefix}vec{}", size.trim_end_matches("-component"))
         }
-        [size, "matrix", "of", "float"] => {
-            crate::syntax::Type::from_name(&format!("mat{}", size.replace('X', "x"))).to_string()
-        }
+        [size, "matrix", "of", "float"] => Type::from_name(&format!("mat{}", size.replace('X', "x"))).to_string(),
         _ => words.join(" "),
     }
 }

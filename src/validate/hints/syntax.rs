@@ -1,6 +1,7 @@
 //! Missing semicolons and brackets, and characters that only look like GLSL's.
 
 use super::Fault;
+use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::TokenKind;
 
@@ -31,7 +32,7 @@ pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
             "this is never closed",
         );
     }
-    diagnostic.message = format!("unexpected `{}`", crate::diagnostic::wording::excerpt(fault.quoted));
+    diagnostic.message = format!("unexpected `{}`", excerpt(fault.quoted));
 
     let previous = token.checked_sub(1).and_then(|previous| analysis.token_span(previous));
     let ends_value = matches!(fault.near(-1), ")" | "]" | "++" | "--")

@@ -1,7 +1,7 @@
 //! `missing-return` and `no-output`.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::{ExprKind, Storage};
+use crate::syntax::{Callee, Expr, ExprKind, Storage};
 use crate::validate::Analysis;
 
 pub fn missing_returns(analysis: &Analysis) -> impl Iterator<Item = Diagnostic> {
@@ -22,10 +22,11 @@ pub fn no_output(analysis: &Analysis, is_kernel: bool) -> Option<Diagnostic> {
         None => matches!(name, "gl_FragColor" | "gl_FragData" | "gl_FragDepth" | "gl_FragDepthEXT" | "gl_Position"),
     };
     let tree = analysis.tree.as_ref()?;
-    let names_output = |expr: &crate::syntax::Expr| matches!(&expr.kind, ExprKind::Variable(name, storage) if is_output(name, *storage));
+    let names_output =
+        |expr: &Expr| matches!(&expr.kind, ExprKind::Variable(name, storage) if is_output(name, *storage));
     let writes = tree.reachable_expressions().into_iter().any(|expr| match &expr.kind {
         ExprKind::Assign(_) => expr.operands[0].any(&names_output),
-        ExprKind::Call(_, crate::syntax::Callee::Declared(function)) => {
+        ExprKind::Call(_, Callee::Declared(function)) => {
             tree.functions[*function].outputs.iter().any(|&position| expr.operands[position].any(&names_output))
         }
         _ => false,

@@ -19,9 +19,13 @@ pub fn small_input_samplers(analysis: &Analysis, assembly: &Assembly) -> Vec<Dia
         .filter_map(|variable| {
             let sampled = analysis.user_expressions().into_iter().find(|expr| expr.is_uniform(&variable.name))?;
             let (name, size) = (&*variable.name, count(variable.shape.elements(), "element"));
-            let warning = Diagnostic::warning(Code::SmallInputSampler, format!("`{name}` is sampled directly, but has only {size}"))
+            let message = format!("`{name}` is sampled directly, but has only {size}");
+            let warning = Diagnostic::warning(Code::SmallInputSampler, message)
                 .at(analysis.span(sampled.tokens.clone()))
-                .with_help(format!("TensorFlow.js passes unpacked inputs of up to {MOST_ELEMENTS_AS_UNIFORM} elements as uniforms, so this fails to compile there"))
+                .with_help(format!(
+                    "TensorFlow.js passes unpacked inputs of up to {MOST_ELEMENTS_AS_UNIFORM} elements as uniforms, \
+                     so this fails to compile there"
+                ))
                 .with_help(format!("read it with `{}(...)`", variable.getter()));
             Some(warning)
         })

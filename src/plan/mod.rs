@@ -1,14 +1,14 @@
 //! Fixes a case for one target and profile: every tensor's layout, and the draws that fill them.
 
+mod generated;
+
 use std::collections::HashMap;
 
-use crate::diagnostic::wording::join;
-use crate::glsl::{Assembly, FIELDS, coords_type};
+use crate::glsl::Assembly;
 use crate::layout::Layout;
-use crate::program::{Case, Kernel, Origin, Pass, Variable};
-use crate::source::{Source, Span, Spanned};
+use crate::program::{Case, Origin, Pass};
+use crate::source::Span;
 use crate::target::Profile;
-use crate::tensor::{Dtype, Shape};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -52,6 +52,17 @@ pub struct Repetition {
     pub spare: usize,
     /// Needed when the step reads and writes different packings.
     pub conversion: Option<Box<Step>>,
+}
+
+impl Step {
+    /// A step outside any plan that turns one `lane`, 0 to 3, of each texel into four bytes.
+    pub fn byte_encoder() -> Self {
+        Self::of_glc(generated::byte_encoder(), 0, 0)
+    }
+
+    fn of_glc(assembly: Assembly, from: usize, to: usize) -> Self {
+        Self { assembly, pass: None, reads: vec![from], writes: to, repeat: None, clears_padding: false }
+    }
 }
 
 impl Plan {
@@ -142,80 +153,6 @@ impl Planner<'_> {
     /// A step that copies the elements of one texture, in row-major order, into another.
     fn conversion(&self, from: usize, to: usize) -> Step {
         let (source, target) = (&self.plan.textures[from].layout, &self.plan.textures[to].layout);
-        let assembly = generated(&conversion_code(source, target), source, target);
-        Step { assembly, pass: None, reads: vec![from], writes: to, repeat: None, clears_padding: false }
-    }
-}
-
-/// A kernel of glc's own, with one variable named `source`.
-fn generated(code: &str, source: &Layout, target: &Layout) -> Assembly {
-    let code = Source::file("<glc>", code);
-    let name = Spanned { value: "source".to_owned(), span: code.span(0..0) };
-    let kernel = Kernel {
-        variables: vec![Variable { name, shape: source.shape.clone(), is_shape_assumed: false }],
-        output_shape: Spanned { value: target.shape.clone(), span: code.span(0..0) },
-        output_dtype: Dtype::Float32,
-        custom_uniforms: Vec::new(),
-        defines: Vec::new(),
-        packed_inputs: source.packed,
-        packed_output: target.packed,
-        shape_uniforms: false,
-        code,
-    };
-    Assembly { kernel, inputs: vec![source.clone()], output: target.clone() }
-}
-
-fn conversion_code(source: &Layout, target: &Layout) -> String {
-    let coords = |shape: &Shape| match shape.rank() {
-        1 => vec!["c".to_owned()],
-        rank => FIELDS[..rank].iter().map(|field| format!("c.{field}")).collect(),
-    };
-    let read = coords(&source.shape);
-    let block = format!("getSource({})", read.join(", "));
-    let element = match read.as_slice() {
-        _ if !source.packed => block,
-        [] => format!("{block}.x"),
-        [column] => format!("getChannel({block}, {column})"),
-        [.., row, column] => format!("getChannel({block}, vec2(imod({row}, 2), imod({column}, 2)))"),
-    };
-
-    let written = coords(&target.shape);
-    let has_next = |from_end: usize| {
-        let axis = target.shape.rank().checked_sub(from_end + 1)?;
-        Some(format!("{} + 1 < {}", written[axis], target.shape[axis]))
-    };
-    let columns = target.shape.last().copied().unwrap_or(1);
-    let lane = |tests: &[Option<String>], offset: usize| match tests.iter().cloned().collect::<Option<Vec<_>>>() {
-        Some(tests) => format!("{} ? element(index + {offset}) : 0.0", join(tests, " && ")),
-        None => "0.0".to_owned(),
-    };
-    let value = if target.packed {
-        let others =
-            [lane(&[has_next(0)], 1), lane(&[has_next(1)], columns), lane(&[has_next(1), has_next(0)], columns + 1)];
-        format!("vec4(\n    element(index),\n    {})", others.join(",\n    "))
-    } else {
-        "element(index)".to_owned()
-    };
-    format!(
-        "float element(int index) {{\n  {} c = glc_sourceCoords(index);\n  return {element};\n}}\n\n\
-         void main() {{\n  {} c = getOutputCoords();\n  int index = glc_outIndex(c);\n  setOutput({value});\n}}\n",
-        coords_type(source.shape.rank()),
-        coords_type(target.shape.rank()),
-    )
-}
-
-/// A step outside any plan that turns one `lane`, 0 to 3, of each texel into four bytes.
-pub fn byte_encoder() -> Step {
-    let code = "uniform int lane;\n\nvoid main() {\n  vec4 texel = glc_sample(source, resultUV);\n  \
-                setOutput(glc_encodeFloat(lane == 0 ? texel.x : lane == 1 ? texel.y : lane == 2 ? texel.z : texel.w));\n}\n";
-    // It samples where it writes, so its text is the same for every shape.
-    let any = Layout::new(Shape::default(), true, &Profile::default());
-    Step {
-        assembly: generated(code, &any, &any),
-        pass: None,
-        reads: vec![0],
-        writes: 0,
-        repeat: None,
-        clears_padding: false,
+        Step::of_glc(generated::conversion(source, target), from, to)
     }
 }

@@ -1,0 +1,64 @@
+//! Faults of a kernel's variables that only its shader shows.
+
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
+use crate::glsl::{Assembly, Shader};
+use crate::program::{Origin, Pass, Variable};
+use crate::syntax::ExprKind;
+use crate::validate::Analysis;
+
+/// A variable or uniform that takes a helper's name would break code that the user never wrote.
+pub fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> {
+    let kernel = &assembly.kernel;
+    let helpers_named =
+        |name: &str| shader.catalog.iter().filter(|helper| helper.name == name && !helper.is_macro()).count();
+    let is_taken = |variable: &&Variable| {
+        // These are the built-ins that a getter calls.
+        helpers_named(&variable.name) > 1
+            || variable.getter() == "getOutputCoords"
+            || matches!(variable.name.as_str(), "main" | "clamp")
+    };
+    let variables = kernel.variables.iter().filter(is_taken).map(|variable| &variable.name);
+    let uniforms = kernel
+        .custom_uniforms
+        .iter()
+        .map(|uniform| &uniform.name)
+        .filter(|name| helpers_named(name) > 0 || name.value == "main");
+    let faults = variables.chain(uniforms).map(|name| {
+        Diagnostic::error(Code::Redefinition, format!("the name `{}` clashes with the prelude", **name))
+            .at(name.span.clone())
+            .with_help("choose another name; `glc inspect` lists the prelude's")
+    });
+    Error::unless_only_warnings(faults.collect()).map(drop)
+}
+
+/// `getXAtOutCoords()` reads past the end of an axis that is shorter than the output's and not 1.
+pub fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
+    let output = &pass.kernel.output_shape;
+    let is_short = |(&size, &wanted): (&usize, &usize)| size > 1 && size < wanted;
+    let short = pass
+        .kernel
+        .variables
+        .iter()
+        .zip(&pass.origins)
+        .filter(|(variable, _)| variable.shape.iter().rev().zip(output.iter().rev()).any(is_short));
+    short
+        .filter_map(|(variable, origin)| {
+            let getter = variable.getter() + "AtOutCoords";
+            let call = analysis
+                .live_expressions()
+                .into_iter()
+                .find(|expr| matches!(&expr.kind, ExprKind::Call(name, _) if *name == getter))?;
+            let message = format!(
+                "`{}` has shape {}, which does not broadcast to the output's {}",
+                *variable.name, variable.shape, **output
+            );
+            // TensorFlow.js lets a single kernel do it. Between passes it is a slip in the pipeline.
+            let found = if matches!(origin, Origin::Pass(_)) { Diagnostic::error } else { Diagnostic::warning };
+            Some(
+                found(Code::ShapeMismatch, message)
+                    .at(analysis.span(call.tokens.clone()))
+                    .with_related(output.span.clone(), "the output's shape"),
+            )
+        })
+        .collect()
+}

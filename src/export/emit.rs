@@ -1,0 +1,25 @@
+//! The kinds of file that `glc build` can make.
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Emit {
+    /// The fragment shader, or with `--engine compute` the compute shader
+    Frag,
+    /// The vertex shader
+    Vert,
+    /// All that it takes to run the shaders elsewhere, as JSON
+    Manifest,
+    /// An ES module that runs the program on a WebGL context, and its types
+    Js,
+    /// An ES module with a TensorFlow.js GPGPUProgram
+    Tfjs,
+    /// A WebGPU compute shader
+    Wgsl,
+    /// A Vulkan compute shader
+    Spirv,
+}
+
+impl Emit {
+    pub fn is_webgpu(self) -> bool {
+        matches!(self, Self::Wgsl | Self::Spirv)
+    }
+}
