@@ -16,7 +16,7 @@ use crate::{Engine, Gpu, Profile, Readback, Target};
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
-    /// The WebGL version [default: the program's `targets`]
+    /// The WebGL version [default: the program's `targets`; for `run` and `bench` the first]
     #[arg(long, global = true)]
     pub target: Option<Targets>,
     /// The device's limits: desktop, mobile, half-float, minimum, or a JSON file
@@ -38,7 +38,7 @@ pub struct Shared {
     /// Give up on a run after this long [default: 20]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// How many programs to work on at once [default: one for each core]
+    /// How many programs to work on at once [default: one for each core, up to 16]
     #[arg(long, short, global = true, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// Run again whenever a file that was used changes

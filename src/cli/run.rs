@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Shell;
-use super::args::Values;
+use super::args::{Targets, Values};
 use super::console::Console;
 use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
@@ -11,7 +11,7 @@ use crate::front::Loader;
 use crate::io::picture::{Picture, PixelRange};
 use crate::io::{self, npy};
 use crate::report::{printable, tensor, trace};
-use crate::{Case, Program, Settings, Tensor};
+use crate::{Case, Program, Settings, Target, Tensor};
 
 /// Run a program and print or save its result
 #[derive(clap::Args)]
@@ -128,7 +128,11 @@ impl Args {
             console.report(&found.warnings);
             if console.is_human() { console.text(trace::text(&found)) } else { console.json(&trace::json(&found)) }
         }
+        let is_one_of_both = shell.shared.target == Some(Targets::All);
         if let Some(path) = self.output.as_ref().filter(|_| is_sound) {
+            let replaces = is_one_of_both && settings.target != Target::ALL[0];
+            let message = format!("`{}` keeps only the result for {}", path.display(), settings.target);
+            console.report(replaces.then_some(&Diagnostic::warning(Code::Usage, message)));
             self.save(&result, path, shell.shared.pixel_range, console)?;
         }
 
@@ -139,7 +143,8 @@ impl Args {
                 console.line(tensor::values(&result));
             }
             let variant = if case.is_variant { format!("{}: ", printable(&case.title())) } else { String::new() };
-            console.line(format!("{variant}{}{renderer}", tensor::summary(&result)));
+            let target = if is_one_of_both { format!(", for {}", settings.target) } else { String::new() };
+            console.line(format!("{variant}{}{target}{renderer}", tensor::summary(&result)));
         }
         Ok(())
     }

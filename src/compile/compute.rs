@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Assembly, Dispatch};
-use crate::syntax::{Callee, ExprKind, Lexer, Storage, Type};
+use crate::syntax::{Callee, ExprKind, Lexer, Storage};
 use crate::validate::Analysis;
 
 /// Refuses what has a meaning only in a fragment shader.
@@ -18,7 +18,7 @@ pub fn check(analysis: &Analysis) -> Result<()> {
     for expr in analysis.user_expressions() {
         let span = || analysis.span(expr.tokens.clone());
         faults.extend(match &expr.kind {
-            ExprKind::Variable(name, _) if matches!(&expr.ty, Type::Named(ty) if ty.contains("sampler")) => {
+            ExprKind::Variable(name, _) if expr.ty.is_sampler() => {
                 Some(refuse(span(), &format!("sampling `{name}` directly"), use_getter))
             }
             ExprKind::Call(name, Callee::Other) if matches!(name.as_str(), "dFdx" | "dFdy" | "fwidth") => {

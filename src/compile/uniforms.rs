@@ -39,8 +39,7 @@ pub fn of_kernel(analysis: &Analysis, kernel: &Kernel, values: &[UniformValue]) 
 }
 
 fn collect_leaves(name: String, ty: &Type, tree: Option<&Tree>, leaves: &mut Vec<Uniform>) {
-    let fields = |ty: &Type| if let Type::Named(name) = ty { tree?.structs.get(name) } else { None };
-    match (ty, fields(ty.without_array())) {
+    match (ty, tree.and_then(|tree| tree.fields_of(ty.without_array()))) {
         _ if leaves.len() >= MOST_LEAVES => {}
         (Type::Array(element, length), Some(_)) => {
             (0..length.unwrap_or(0).min(MOST_LEAVES))

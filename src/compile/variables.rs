@@ -35,13 +35,14 @@ pub fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> 
 pub fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
     let output = &pass.kernel.output_shape;
     let is_short = |(&size, &wanted): (&usize, &usize)| size > 1 && size < wanted;
-    let short = pass
-        .kernel
-        .variables
-        .iter()
-        .zip(&pass.origins)
-        .filter(|(variable, _)| variable.shape.iter().rev().zip(output.iter().rev()).any(is_short));
-    short
+    let is_too_short = |variable: &Variable| variable.shape.iter().rev().zip(output.iter().rev()).any(is_short);
+    // Only its start is read, again for each row.
+    let is_flat = |Variable { shape, .. }: &Variable| {
+        shape.rank() == 1 && shape.elements() == output.elements() && output.last().is_some_and(|&last| last < shape[0])
+    };
+    let variables = pass.kernel.variables.iter().zip(&pass.origins);
+    variables
+        .filter(|(variable, _)| is_too_short(variable) || is_flat(variable))
         .filter_map(|(variable, origin)| {
             let getter = variable.getter() + "AtOutCoords";
             let call = analysis
@@ -53,11 +54,13 @@ pub fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
                 *variable.name, variable.shape, **output
             );
             // TensorFlow.js lets a single kernel do it. Between passes it is a slip in the pipeline.
-            let found = if matches!(origin, Origin::Pass(_)) { Diagnostic::error } else { Diagnostic::warning };
+            let is_slip = matches!(origin, Origin::Pass(_)) && is_too_short(variable);
+            let found = if is_slip { Diagnostic::error } else { Diagnostic::warning };
             Some(
                 found(Code::ShapeMismatch, message)
                     .at(analysis.span(call.tokens.clone()))
-                    .with_related(output.span.clone(), "the output's shape"),
+                    .with_related(output.span.clone(), "the output's shape")
+                    .with_helps(is_flat(variable).then(|| format!("give it the `shape` {}", **output))),
             )
         })
         .collect()

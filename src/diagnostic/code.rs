@@ -62,6 +62,7 @@ codes! {
     SmallInputSampler = "small-input-sampler",
     NoOutput = "no-output",
     MissingReturn = "missing-return",
+    EndlessLoop = "endless-loop",
     UnusedUniform = "unused-uniform",
     TfjsDifference = "tfjs-difference",
     NotRepresentable = "not-representable",

@@ -45,6 +45,8 @@ fn syntax_help(from_fault: &str) -> Option<&'static str> {
     let starts_with = |words: &[&str]| words.iter().any(|word| from_fault.trim_start_matches('-').starts_with(word));
     if starts_with(&["NaN", "Infinity"]) {
         Some("write non-finite numbers as the strings `\"NaN\"`, `\"Infinity\"` and `\"-Infinity\"`")
+    } else if starts_with(&["#version", "precision ", "void "]) {
+        Some("this is GLSL: name it in a program's `userCodeFile`; only `check` takes a plain `.frag` or `.vert` file")
     } else if starts_with(&["```"]) {
         Some("this is a Markdown fence: remove it, and the one at the end")
     } else if starts_with(&["'", "`", "“", "”", "‘", "’"]) {

@@ -49,7 +49,12 @@ impl TensorSpec {
         match found {
             Some(found) if found.elements() != shape.elements() => {
                 let (given, needed) = (count(found.elements(), "value"), shape.elements());
-                return refuse(Code::ShapeMismatch, format!("this has {given}, but shape {shape} needs {needed}"));
+                let fault = Diagnostic::error(
+                    Code::ShapeMismatch,
+                    format!("this has {given}, but shape {shape} needs {needed}"),
+                );
+                let help = (found.rank() == 0).then(|| "for one value everywhere, write `{\"fill\": ...}`".to_owned());
+                return faults.report(fault.at(span.clone()).with_helps(help));
             }
             // A transposed matrix has the right number of values too.
             Some(found) if found.rank() > 1 && !may_reshape && found.squeezed() != shape.squeezed() => {
@@ -63,7 +68,7 @@ impl TensorSpec {
             Values::Loaded(_) => None,
         };
         match stray {
-            Some(value) => refuse(Code::InvalidValue, format!("this holds {value}, which is not a `{dtype}` value")),
+            Some(value) => refuse(Code::InvalidValue, format!("this holds {value}, which is not a value of `{dtype}`")),
             None => Some(values.clone()),
         }
     }

@@ -6,9 +6,9 @@ use glow::HasContext;
 
 use super::context::{Context, not_created};
 use super::{Failure, Id, ProgramKind, ProgramSource, Result, Timings, UniformValue, loop_guard};
-use crate::Target::Webgl1;
 use crate::glsl::{self, ATTRIBUTE};
 use crate::syntax::{Lexer, Scalar, Type};
+use crate::target::Target;
 use crate::validate::PREFIX;
 
 pub struct Program<'gl> {
@@ -28,7 +28,7 @@ fn vertex_shader(fragment: &str) -> String {
     let version = fragment.lines().find(|line| line.starts_with("#version")).unwrap_or("#version 100");
     let name = if fragment.contains(" resultUV;") { "resultUV".to_owned() } else { format!("{PREFIX}resultUV") };
     if version.contains("100") {
-        return glsl::vertex_shader(Webgl1);
+        return glsl::vertex_shader(Target::Webgl1);
     }
     format!(
         "{version}\nout vec2 {name};\nvoid main() {{\n  vec2 {ATTRIBUTE} = vec2(gl_VertexID & 1, gl_VertexID >> 1);\n  \

@@ -90,12 +90,13 @@ impl Data<'_> {
         let tensor = Tensor::new(shape.clone(), dtype, values);
         match fault {
             Some(Err(error)) => Err(damaged(path, error)),
-            Some(Ok(value)) => Err(damaged(path, format_args!("it holds {value:?}, which is not a `{dtype}` value"))
-                .map(|error| {
+            Some(Ok(value)) => {
+                Err(damaged(path, format_args!("it holds {value:?}, which is not a value of `{dtype}`")).map(|error| {
                     error.with_helps(
                         (dtype != Dtype::Float32).then(|| "set `\"dtype\": \"float32\"` to read it as floats".into()),
                     )
-                })),
+                }))
+            }
             None if is_column_major => Ok(from_column_major(&tensor)),
             None => Ok(tensor),
         }

@@ -109,7 +109,7 @@ impl Checks {
             self.domain(code, within?, expr, name, domain)?;
         }
         match (&expr.kind, expr.operands.as_slice()) {
-            (ExprKind::Variable(..), _) if matches!(&expr.ty, Type::Named(name) if name.contains("sampler")) => {
+            (ExprKind::Variable(..), _) if expr.ty.is_sampler() => {
                 return Err("a texture that is sampled directly has no coordinates to hold to a shape");
             }
             (ExprKind::Index, [base, index]) if !index.is_constant => {

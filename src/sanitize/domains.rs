@@ -23,8 +23,8 @@ const fn domain(
 }
 
 // The tests of conversions are sums, which hold for NaN however a compiler rewrites `!` and `||`.
-const DOMAINS: [Domain; 12] = [
-    domain(&["pow"], 2, "a < 0.0", "a negative base"),
+const DOMAINS: [Domain; 13] = [
+    domain(&["pow"], 2, "a < 0.0 || (a == 0.0 && b <= 0.0)", "a negative base, and 0 to a power of 0 or less"),
     domain(&["sqrt"], 1, "a < 0.0", "a negative number"),
     domain(&["inversesqrt", "log", "log2"], 1, "a <= 0.0", "a number that is not positive"),
     domain(&["asin", "acos"], 1, "a < -1.0 || a > 1.0", "a number outside -1 to 1"),
@@ -32,6 +32,7 @@ const DOMAINS: [Domain; 12] = [
     domain(&["atanh"], 1, "a <= -1.0 || a >= 1.0", "a number that is not between -1 and 1"),
     domain(&["atan"], 2, "a == 0.0 && b == 0.0", "two zeros"),
     domain(&["clamp"], 3, "b > c", "a lower bound above the upper one"),
+    domain(&["smoothstep"], 3, "a >= b", "edges that are not in rising order"),
     domain(&["<<", ">>", "<<=", ">>="], 2, "uint(b) > 31u", "a count outside 0 to 31"),
     Domain { first: Some(Scalar::Int), ..domain(&["%", "%="], 2, "a < 0 || b < 0", "a negative number") },
     Domain {

@@ -1,4 +1,4 @@
-//! Reads GLSL for hints, lints and instrumentation. Only ANGLE decides whether it is valid.
+//! Reads GLSL for hints, lints and instrumentation. Code that fails to parse here may still be valid.
 //!
 //! Macros are expanded here, not in `glsl-lang`, so that growth has a budget and every token
 //! keeps the place where it was written.

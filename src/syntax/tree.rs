@@ -259,6 +259,11 @@ impl Tree {
         all
     }
 
+    /// `None` unless `ty` is a struct.
+    pub fn fields_of(&self, ty: &Type) -> Option<&[(String, Type)]> {
+        if let Type::Named(name) = ty { self.structs.get(name).map(Vec::as_slice) } else { None }
+    }
+
     /// The way to each scalar in a value of type `ty`, such as `.v[1]`. `None` if there are more than `most`.
     pub fn scalars_of(&self, ty: &Type, most: usize) -> Option<Vec<(String, Scalar)>> {
         let parts: Vec<_> = match ty {

@@ -112,6 +112,11 @@ impl Type {
         matches!(self, Self::Named(name) if name == "void")
     }
 
+    pub fn is_sampler(&self) -> bool {
+        let is_kind = |kind: &str| ["2D", "3D", "Cube"].iter().any(|start| kind.starts_with(start));
+        matches!(self, Self::Named(name) if name.trim_start_matches(['i', 'u']).strip_prefix("sampler").is_some_and(is_kind))
+    }
+
     /// `float name[3]`, the form that both dialects accept.
     pub fn declare(&self, name: &str) -> String {
         match self {

@@ -9,6 +9,7 @@ mod lints;
 mod locate;
 mod log;
 mod loops;
+mod newer;
 mod numerics;
 mod translate;
 
@@ -43,6 +44,7 @@ pub fn validate(
     }
     diagnostics.extend(explain(analysis, entries, rules, assembly));
     if outcome.is_valid {
+        diagnostics.extend(newer::errors(analysis, rules.stage));
         diagnostics.extend(lints::run(analysis, assembly));
     } else if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.push(Diagnostic::error(Code::InvalidGlsl, "the shader does not compile").with_help(outcome.log));

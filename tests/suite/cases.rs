@@ -80,6 +80,36 @@ fn atan_is_zero_at_the_origin_as_in_a_browser() {
     }
 }
 
+/// Each pair is the nearest that Chromium 156 accepts, and what it rejects on the second line.
+#[test]
+fn rules_that_only_newer_browsers_have() {
+    let list = |count: usize, end: &str| (0..count).map(|n| format!("int a{n}")).collect::<Vec<_>>().join(end);
+    let parameters = |count| format!("void f({}) {{}}", list(count, ","));
+    let fields = |count| format!("struct S {{ {}; }};", list(count, ";"));
+    let indexing = |index: &str| format!("void f() {{ vec2 v; for (int i = 0; i < 2; i++) v[{index}] = 1.0; }}");
+    let with_sampler =
+        |code: &str| format!("struct S {{ sampler2D s; float k; }}; struct T {{ S s; }}; uniform S u; {code}");
+    for (target, accepted, rejected) in [
+        ("webgl1", indexing("int(min(float(i), 1.0))"), indexing("imod(i, 2)")),
+        ("webgl1", "invariant gl_FragCoord;".into(), "invariant resultUV;".into()),
+        ("webgl2", "vec3 a[5461];".into(), "vec3 a[5462];".into()),
+        ("webgl2", "struct S { mat3 m[1820]; } s;".into(), "struct S { mat3 m[1821]; } s;".into()),
+        ("webgl2", "void f(float a[16384]);".into(), "void f(float a[16384]) {}".into()),
+        ("webgl2", parameters(255), parameters(256)),
+        ("webgl2", fields(1100), fields(16384)),
+        ("webgl2", "flat in float a;".into(), "flat float a;".into()),
+        ("webgl2", with_sampler("float f() { return (1, u.k); }"), with_sampler("float f() { return (1, u).k; }")),
+        ("webgl2", with_sampler(""), with_sampler("void f() { T(u); }")),
+    ] {
+        let check = |line: &str| {
+            let program = kernel(&format!("void main() {{ setOutput(1.0); }}\n{line}"), Value::Null);
+            Folder::with(program).glc(&format!("check p.json --format json --target {target}"))
+        };
+        check(&accepted).expect(0);
+        assert_eq!(check(&rejected).expect(1).objects("severity")[0]["codeLine"], 2, "{rejected:.80}");
+    }
+}
+
 #[test]
 fn built_in_variables_work_and_frag_data_is_warned_of() {
     let code = "void main() { gl_FragData[0] = vec4(gl_DepthRange.far); }";
@@ -95,7 +125,8 @@ fn an_endless_loop_times_out_even_if_it_computes_nothing() {
         ("for (;;);", "--engine compute"),
     ] {
         let folder = Folder::with(kernel(&format!("void main() {{ {endless} setOutput(1.0); }}"), Value::Null));
-        assert_eq!(folder.glc(&format!("run p.json --timeout 1 --format json {flags}")).expect(3).codes(), ["timeout"]);
+        let ran = folder.glc(&format!("run p.json --timeout 1 --format json --allow endless-loop {flags}"));
+        assert_eq!(ran.expect(3).codes(), ["timeout"]);
     }
 }
 

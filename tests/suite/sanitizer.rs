@@ -79,7 +79,7 @@ fn a_read_that_mix_gives_no_weight_is_harmless() {
 }
 
 #[test]
-fn undefined_integer_operations_are_found_and_still_computed() {
+fn undefined_operations_are_found() {
     let found = |statements: &str| {
         let code = format!(
             "void main() {{ float v = getXAtOutCoords(); int i = int(v); {statements}; setOutput(float(i)); }}"
@@ -94,6 +94,8 @@ fn undefined_integer_operations_are_found_and_still_computed() {
         ("i >>= i - 2", "output [0] computed `1 >>= -1`"),
         ("i = int(v * 1e9)", "output [2] computed `int(3e9)`, which is undefined for a number that does not fit"),
         ("i = ivec2(vec2(1, NAN * v)).y & 1", "output [0] computed `ivec2(NaN)`"),
+        ("v = pow(v - 1.0, 0.0)", "output [0] computed `pow(0, 0)`"),
+        ("v = smoothstep(v, 3.0, 1.0)", "output [2] computed `smoothstep(3, 3, 1)`"),
         ("i = int(uint(v - 2.0))", "output [0] computed `uint(-1)`"),
     ] {
         assert!(matches!(&found(statements)[..], [only] if only.starts_with(start)), "{:?}", found(statements));

@@ -1,7 +1,7 @@
-//! `missing-return` and `no-output`.
+//! `missing-return`, `endless-loop` and `no-output`.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::{Callee, Expr, ExprKind, Storage};
+use crate::syntax::{Callee, Expr, ExprKind, Stmt, StmtKind, Storage, Trips};
 use crate::validate::Analysis;
 
 pub fn missing_returns(analysis: &Analysis) -> impl Iterator<Item = Diagnostic> {
@@ -14,6 +14,25 @@ pub fn missing_returns(analysis: &Analysis) -> impl Iterator<Item = Diagnostic> 
                 .with_help("add a last `return`: glc gives 0 there, but a device may give anything");
         Some(warning)
     })
+}
+
+pub fn endless_loops(analysis: &Analysis) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    let mut visit = |statement: &Stmt| {
+        let StmtKind::Loop { trips: Trips::Endless, runs_at_least_once } = statement.kind else { return };
+        let mut has_exit = statement.children[0].jumps(StmtKind::Break);
+        statement.walk(&mut |inner| has_exit |= inner.kind == StmtKind::Return);
+        if !has_exit {
+            let warning = Diagnostic::warning(Code::EndlessLoop, "this loop has no `break` or `return` to end it")
+                .at(analysis.token_span(statement.tokens.start))
+                .with_helps(
+                    (!runs_at_least_once).then(|| "Chromium rejects it even if it is never reached".to_owned()),
+                );
+            found.push(warning);
+        }
+    };
+    analysis.user_functions().flat_map(|function| &function.body).for_each(|body| body.walk(&mut visit));
+    found
 }
 
 pub fn no_output(analysis: &Analysis, is_kernel: bool) -> Option<Diagnostic> {

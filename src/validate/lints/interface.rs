@@ -1,4 +1,4 @@
-//! Uniforms that nothing reads, and varyings that nothing writes.
+//! Uniforms that nothing reads, and varyings that do not match the vertex shader.
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::{ExprKind, Lexer, Storage, Type};
@@ -56,4 +56,15 @@ pub fn unmatched_varyings(analysis: &Analysis) -> impl Iterator<Item = Diagnosti
             .at(analysis.token_span(global.declaration.tokens.start))
             .with_help("a kernel has one varying, `resultUV`, which the prelude declares")
         })
+}
+
+/// Under WebGL 1, a varying is invariant in both shaders or in neither.
+pub fn invariant_varying(analysis: &Analysis) -> Option<Diagnostic> {
+    let is_declared =
+        |&token: &usize| analysis.code.text(token) == "invariant" && analysis.code.text(token + 1) == "resultUV";
+    let message = "`resultUV` is not invariant in the vertex shader, so the program cannot link";
+    Some(
+        Diagnostic::error(Code::InvalidGlsl, message)
+            .at(analysis.token_span(analysis.user_tokens().find(is_declared)?)),
+    )
 }

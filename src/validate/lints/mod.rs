@@ -17,10 +17,12 @@ pub fn run(analysis: &Analysis, assembly: Option<&Assembly>) -> Vec<Diagnostic> 
         found.extend(arithmetic::self_comparison(analysis, expr));
     }
     found.extend(flow::missing_returns(analysis));
+    found.extend(flow::endless_loops(analysis));
     found.extend(flow::no_output(analysis, assembly.is_some()));
     found.extend(interface::unused_uniforms(analysis));
     if let Some(assembly) = assembly {
         found.extend(interface::unmatched_varyings(analysis));
+        found.extend(interface::invariant_varying(analysis));
         found.extend(tfjs::small_input_samplers(analysis, assembly));
         found.extend(tfjs::infinity(analysis));
         found.extend(tfjs::frag_data(analysis));
