@@ -151,21 +151,25 @@ impl Checks {
         within: &Function,
         expr: &Expr,
         name: &str,
-        Domain { condition, undefined_for, .. }: &Domain,
+        Domain { arity, scalar, condition, undefined_for, .. }: &Domain,
     ) -> Result<(), &'static str> {
         let scalars = expr.operands.iter().map(known).collect::<Result<Vec<_>, _>>()?;
-        // A constructor can take a matrix apart, column by column.
-        if expr.operands.iter().any(|operand| matches!(operand.ty, Type::Matrix { .. }))
-            || matches!(expr.ty, Type::Array(..))
-        {
-            return Ok(());
-        }
+        let operands = || expr.operands.iter().enumerate();
+        let converted = operands().flat_map(|(at, operand)| {
+            let parts = code.tree.scalars_of(&operand.ty, 32).unwrap_or_default();
+            parts.into_iter().map(move |(path, scalar)| (argument(at) + &path, scalar))
+        });
+        let mut converted = Vec::from_iter(converted).into_iter();
         let is_block = code.stage.output().packed && expr.ty.components() == Some(4);
         let mut tests = String::new();
         for lane in 0..expr.ty.components().unwrap_or(1) {
-            let operands = expr.operands.iter().enumerate();
-            let values: Vec<_> =
-                operands.map(|(at, operand)| (component(at, &operand.ty, lane), scalars[at])).collect();
+            let values: Vec<_> = match arity {
+                Some(_) => operands().map(|(at, operand)| (component(at, &operand.ty, lane), scalars[at])).collect(),
+                None => converted.next().filter(|(_, own)| Some(*own) == *scalar).into_iter().collect(),
+            };
+            if values.is_empty() {
+                continue;
+            }
             let condition = replace_words(condition, |word| Some(&values["abc".find(word)?].0));
             let check = Check::Domain { name: name.to_owned(), undefined_for };
             tests += &self.test(check, expr, &condition, &values, is_block.then_some(lane));

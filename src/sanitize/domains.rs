@@ -1,13 +1,14 @@
 //! The operations whose result GLSL leaves undefined for some operands.
 
-use crate::syntax::{Callee, Expr, ExprKind, Scalar};
+use crate::syntax::{Callee, Expr, ExprKind, Scalar, Type};
 
 pub struct Domain {
     /// Built-ins, constructors or operators.
     names: &'static [&'static str],
-    arity: usize,
-    /// What the first operand must be made of, if that matters.
-    first: Option<Scalar>,
+    /// `None` for a constructor, in which each scalar is converted on its own.
+    pub arity: Option<usize>,
+    /// What an operand must be made of, if that matters.
+    pub scalar: Option<Scalar>,
     /// True of one lane of the operands `a`, `b` and `c` where the result is undefined.
     pub condition: &'static str,
     pub undefined_for: &'static str,
@@ -19,7 +20,7 @@ const fn domain(
     condition: &'static str,
     undefined_for: &'static str,
 ) -> Domain {
-    Domain { names, arity, first: None, condition, undefined_for }
+    Domain { names, arity: Some(arity), scalar: None, condition, undefined_for }
 }
 
 // The tests of conversions are sums, which hold for NaN however a compiler rewrites `!` and `||`.
@@ -34,9 +35,10 @@ const DOMAINS: [Domain; 13] = [
     domain(&["clamp"], 3, "b > c", "a lower bound above the upper one"),
     domain(&["smoothstep"], 3, "a >= b", "edges that are not in rising order"),
     domain(&["<<", ">>", "<<=", ">>="], 2, "uint(b) > 31u", "a count outside 0 to 31"),
-    Domain { first: Some(Scalar::Int), ..domain(&["%", "%="], 2, "a < 0 || b < 0", "a negative number") },
+    Domain { scalar: Some(Scalar::Int), ..domain(&["%", "%="], 2, "a < 0 || b < 0", "a negative number") },
     Domain {
-        first: Some(Scalar::Float),
+        arity: None,
+        scalar: Some(Scalar::Float),
         ..domain(
             &["int", "ivec2", "ivec3", "ivec4"],
             1,
@@ -45,7 +47,8 @@ const DOMAINS: [Domain; 13] = [
         )
     },
     Domain {
-        first: Some(Scalar::Float),
+        arity: None,
+        scalar: Some(Scalar::Float),
         ..domain(
             &["uint", "uvec2", "uvec3", "uvec4"],
             1,
@@ -65,9 +68,12 @@ impl Domain {
             return None;
         };
         let fits = |domain: &&Self| {
-            domain.names.contains(&name.as_str())
-                && domain.arity == expr.operands.len()
-                && domain.first.is_none_or(|scalar| expr.operands[0].ty.scalar() == Some(scalar))
+            !matches!(expr.ty, Type::Array(..))
+                && domain.names.contains(&name.as_str())
+                && domain.arity.is_none_or(|arity| arity == expr.operands.len())
+                && domain
+                    .scalar
+                    .is_none_or(|scalar| expr.operands.iter().any(|operand| operand.ty.scalar() == Some(scalar)))
         };
         DOMAINS.iter().find(fits).map(|domain| (name.as_str(), domain))
     }

@@ -111,7 +111,7 @@ impl<'a> Instrumenter<'a> {
              }}"
         );
         let text =
-            validate::translate_text(self.analysis, &self.stage.rules, Job::Instrumented, self.edits, [RUNTIME, &main]);
+            validate::translate_text(self.analysis, &self.stage.rules, Job::Unrestricted, self.edits, [RUNTIME, &main]);
         text.map_err(|error| not_checked(&error.diagnostics[0].message).into())
     }
 
@@ -152,14 +152,10 @@ impl<'a> Instrumenter<'a> {
                 edits.replace(function.name_token, "glc_kernel");
             }
             // A discarded fragment could report nothing.
-            let leave = if function.returns.is_void() {
-                "return;".to_owned()
-            } else {
-                format!("{}; return glc_zero;", function.returns.declare("glc_zero"))
-            };
             function.body.iter().for_each(|body| {
                 body.walk(&mut |statement| {
                     if statement.kind == StmtKind::Discard && analysis.is_users(statement.tokens.start) {
+                        let leave = analysis.return_zero(function, statement.tokens.start, edits);
                         edits.replace(statement.tokens.start, format!("{{ glc_discarded = true; {leave}"));
                         edits.replace(statement.tokens.end - 1, "}");
                     }

@@ -30,7 +30,13 @@ fn binary<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, loosest: usi
     while let Some(level) = tokens.peek().and_then(|next| level_of(next)).filter(|&level| level >= loosest) {
         let operator = tokens.next()?;
         // What has no value can only be valid on the side of `&&` or `||` that is not evaluated.
-        left = apply(operator, left, binary(tokens, level + 1, depth)?).unwrap_or(0);
+        let right = binary(tokens, level + 1, depth)?;
+        left = match operator {
+            // ANGLE's preprocessor shifts zeros in, unlike GLSL itself.
+            ">>" => left.cast_unsigned().checked_shr(right.cast_unsigned()).map(u32::cast_signed),
+            _ => apply(operator, left, right),
+        }
+        .unwrap_or(0);
     }
     Some(left)
 }

@@ -8,12 +8,12 @@ use super::expanded::Expanded;
 use super::tree::{Expr, ExprKind};
 
 /// Make the edits of an outer expression before those of the expressions in it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Edits {
     tokens: FxHashMap<usize, Edit>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Edit {
     before: String,
     instead: Option<String>,
@@ -24,6 +24,12 @@ impl Edits {
     pub fn wrap(&mut self, tokens: Range<usize>, before: &str, after: &str) {
         self.tokens.entry(tokens.start).or_default().before.push_str(before);
         self.tokens.entry(tokens.end - 1).or_default().after.insert_str(0, after);
+    }
+
+    /// As [`wrap`](Self::wrap), but around the edits that are there already.
+    pub fn enclose(&mut self, tokens: Range<usize>, before: &str, after: &str) {
+        self.tokens.entry(tokens.start).or_default().before.insert_str(0, before);
+        self.tokens.entry(tokens.end - 1).or_default().after.push_str(after);
     }
 
     /// Puts text that stands on its own, such as a statement, before a token.

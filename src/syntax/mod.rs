@@ -9,6 +9,7 @@ mod edit;
 mod expanded;
 mod expression;
 mod lex;
+mod line;
 mod lower;
 mod parse;
 mod preprocess;
@@ -21,7 +22,7 @@ pub use builtins::{builtin_functions, is_builtin_function, is_keyword, is_newer_
 pub use condition::integer as integer_value;
 pub use edit::Edits;
 pub use expanded::Expanded;
-pub use lex::{Lexer, TokenKind, is_identifier, replace_words};
+pub use lex::{Lexer, Token, TokenKind, is_identifier, replace_words};
 pub use preprocess::Overrun;
 pub use terminal::struct_names;
 pub use tree::{Callee, Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
 use super::lex::{self, Lexer, TokenKind};
+use super::line::Numbering;
 use super::splice::Spliced;
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 use crate::target::Target;
@@ -21,8 +22,11 @@ pub enum Overrun {
 
 impl Expanded {
     pub fn new(text: &str, target: Target) -> Result<Self, Overrun> {
-        let Some(spliced) = Spliced::new(text) else { return Preprocessor::new(text, target).run() };
-        let mut code = Preprocessor::new(&spliced.text, target).run().map_err(|overrun| match overrun {
+        let Some(spliced) = Spliced::new(text) else {
+            return Preprocessor::new(text, Numbering::new(text, None), target).run();
+        };
+        let numbering = Numbering::new(text, Some(&spliced));
+        let mut code = Preprocessor::new(&spliced.text, numbering, target).run().map_err(|overrun| match overrun {
             Overrun::Growth(at) => Overrun::Growth(spliced.original(&at)),
             Overrun::Nesting(at) => Overrun::Nesting(spliced.original(&at)),
         })?;
@@ -45,6 +49,11 @@ impl<'a> Token<'a> {
     fn new(kind: TokenKind, text: &'a str, written: Range<usize>) -> Self {
         Self { kind, text, written, call: None, is_final: false }
     }
+
+    /// Its own offset, or its macro call's if it comes from that macro's body.
+    fn used_at(&self) -> usize {
+        self.call.as_ref().filter(|call| !call.contains(&self.written.start)).unwrap_or(&self.written).start
+    }
 }
 
 struct Macro<'a> {
@@ -66,6 +75,7 @@ enum Branch {
 
 struct Preprocessor<'a> {
     source: &'a str,
+    numbering: Numbering<'a>,
     version: &'static str,
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
     branches: Vec<Branch>,
@@ -77,9 +87,10 @@ struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    fn new(source: &'a str, target: Target) -> Self {
+    fn new(source: &'a str, numbering: Numbering<'a>, target: Target) -> Self {
         Self {
             source,
+            numbering,
             version: if target == Target::Webgl1 { "100" } else { "300" },
             macros: FxHashMap::default(),
             branches: Vec::new(),
@@ -99,7 +110,7 @@ impl<'a> Preprocessor<'a> {
             if token.opens_line && token.text == "#" {
                 let line = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line));
                 self.directive(&line.map(own).collect::<Vec<_>>(), is_active)?;
-            } else if is_active && self.unexpanded.is_empty() && !self.is_defined(token.text) {
+            } else if is_active && self.unexpanded.is_empty() && !self.macros.contains_key(token.text) {
                 self.emit(own(token))?;
             } else if is_active {
                 self.unexpanded.push(own(token));
@@ -123,7 +134,9 @@ impl<'a> Preprocessor<'a> {
                 self.output.header += &format!("#{}\n", words.join(" "));
             }
             "line" => {
-                self.expand(rest.to_vec(), 0)?;
+                self.flush()?;
+                let numbers = self.spelt_out(rest.to_vec())?;
+                self.numbering.restart(name.written.start, numbers.iter().map(|number| condition::integer(number)));
                 self.output.renumbers_lines = true;
             }
             _ => {}
@@ -165,21 +178,29 @@ impl<'a> Preprocessor<'a> {
             tokens.push(Token { text, ..first.clone() });
             rest = after;
         }
-        let tokens = self.expand(tokens, 0)?;
-        Ok(condition::evaluate(tokens.iter().map(|token| token.text)).is_some_and(|value| value != 0))
+        let words = self.spelt_out(tokens)?;
+        Ok(condition::evaluate(words.iter().map(String::as_str)).is_some_and(|value| value != 0))
     }
 
-    fn predefined(&self, name: &str) -> Option<&'static str> {
-        match name {
-            "GL_ES" | "GL_FRAGMENT_PRECISION_HIGH" => Some("1"),
-            "__VERSION__" => Some(self.version),
-            "__FILE__" => Some("0"),
-            _ => None,
-        }
+    /// The words that the rest of a directive expands to.
+    fn spelt_out(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<String>, Overrun> {
+        let tokens = self.expand(tokens, 0)?;
+        Ok(tokens.iter().map(|token| self.predefined(token).unwrap_or_else(|| token.text.to_owned())).collect())
+    }
+
+    /// The number that a predefined macro stands for at its place.
+    fn predefined(&self, token: &Token<'a>) -> Option<String> {
+        Some(match token.text {
+            "GL_ES" | "GL_FRAGMENT_PRECISION_HIGH" => "1".to_owned(),
+            "__VERSION__" => self.version.to_owned(),
+            "__FILE__" => self.numbering.file.to_string(),
+            "__LINE__" => self.numbering.line_at(token.used_at()).to_string(),
+            _ => return None,
+        })
     }
 
     fn is_defined(&self, name: &str) -> bool {
-        self.macros.contains_key(name) || self.predefined(name).is_some()
+        self.macros.contains_key(name) || self.predefined(&Token::new(TokenKind::Word, name, 0..0)).is_some()
     }
 
     fn define(&mut self, directive: &str, line: &[Token<'a>]) {
@@ -200,7 +221,9 @@ impl<'a> Preprocessor<'a> {
         self.expand(unexpanded, 0)?.into_iter().try_for_each(|token| self.emit(token))
     }
 
-    fn emit(&mut self, Token { kind, text, written, call, .. }: Token<'a>) -> Result<(), Overrun> {
+    fn emit(&mut self, token: Token<'a>) -> Result<(), Overrun> {
+        let (number, Token { kind, text, written, call, .. }) = (self.predefined(&token), token);
+        let (kind, text) = number.as_deref().map_or((kind, text), |number| (TokenKind::Number, number));
         self.open_brackets = self.open_brackets.saturating_add_signed(bracket_step(text));
         if self.open_brackets > MAX_NESTING {
             return Err(Overrun::Nesting(call.unwrap_or(written)));
@@ -214,8 +237,7 @@ impl<'a> Preprocessor<'a> {
         let mut stack: Vec<_> = tokens.into_iter().rev().map(Pending::Token).collect();
         while let Some(mut token) = self.next(&mut stack) {
             let Some(found) = self.macros.get(token.text).cloned() else {
-                let value = self.predefined(token.text);
-                output.push(value.map_or(token.clone(), |text| Token { kind: TokenKind::Number, text, ..token }));
+                output.push(token);
                 continue;
             };
             token.is_final |= self.expanding.contains(&token.text);
@@ -338,6 +360,14 @@ mod tests {
         assert_eq!(expand(text), "abcd += 1 ;");
         let expanded = Expanded::new(text, Target::Webgl2).unwrap();
         assert_eq!([0, 2, 3].map(|index| &text[expanded.used(index)]), ["ab\\\ncd", "F(ab\\\ncd)", ";"]);
+    }
+
+    #[test]
+    fn predefined_macros_follow_line_directives() {
+        let text =
+            "#define L __LINE__\nL a\\\nb __LINE__\n#line 500 7\n__FILE__\n#if L == 501 && defined __LINE__\nL\n#endif";
+        assert_eq!(expand(text), "2 ab 3 7 502");
+        assert_eq!(expand("#if (-8 >> 1) > 0\nunsigned\n#endif"), "unsigned");
     }
 
     #[test]

@@ -67,10 +67,15 @@ fn is_type_at(code: &Expanded, before: &[Token], depth: usize) -> bool {
         !is_in_size
     });
     let after = after_size.unwrap_or(code.len());
-    let starts_parameter = matches!(before.last(), Some(Token::LeftParen | Token::Comma | Token::Const));
-    let is_unnamed_parameter = depth == 0 && starts_parameter && matches!(code.text(after), "," | ")");
+    // It may have no name after it, as a prototype's parameter or in a declaration that declares nothing.
+    let starts_declaration = match before.last() {
+        Some(Token::Const) => true,
+        None | Some(Token::LeftParen | Token::Comma | Token::Semicolon | Token::RightBrace) => depth == 0,
+        _ => false,
+    };
+    let stands_alone = starts_declaration && matches!(code.text(after), "," | ")" | ";");
     before.last() != Some(&Token::Dot)
-        && (code.kind(after) == Some(TokenKind::Word) || code.text(after) == "(" || is_unnamed_parameter)
+        && (code.kind(after) == Some(TokenKind::Word) || code.text(after) == "(" || stands_alone)
 }
 
 fn keyword(word: &str) -> Token {

@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Shader;
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 use crate::source::Span;
-use crate::syntax::{Expanded, Expr, Function, Global, Overrun, Stmt, StmtKind, Tree};
+use crate::syntax::{Edits, Expanded, Expr, Function, Global, Overrun, Stmt, StmtKind, Tree};
 use crate::target::Target;
 
 #[derive(Debug)]
@@ -110,6 +110,23 @@ impl Analysis {
             Some(expressions) => expressions.iter().any(|expr| expr.is_uniform(name)),
             None => (0..self.code.len()).filter(|&token| self.code.text(token) == name).count() > 1,
         }
+    }
+
+    /// The token before which a declaration can use all the types of the function's signature.
+    pub fn start_of(&self, function: &Function) -> usize {
+        let struct_end = (function.tokens.start..function.name_token).rfind(|&token| self.code.text(token) == "}");
+        struct_end.map_or(function.tokens.start, |end| end + 1)
+    }
+
+    /// A statement that leaves `function` with a result of zero. No two calls may have the same `number`.
+    pub fn return_zero(&self, function: &Function, number: usize, edits: &mut Edits) -> String {
+        if function.returns.is_void() {
+            return "return;".to_owned();
+        }
+        // Inside the function, a variable may hide the type's name.
+        let zero = format!("glc_zero{number}");
+        edits.insert_before(self.start_of(function), &format!("{};\n", function.returns.declare(&zero)));
+        format!("return {zero};")
     }
 
     /// Whether a function has a struct of its own, which code outside it cannot name.

@@ -31,8 +31,8 @@ pub enum Job {
     Verdict,
     /// Rewrite it as a browser does for its driver.
     Translate,
-    /// As `Translate`, without WebGL's restrictions, which instrumented loops and indices break.
-    Instrumented,
+    /// As `Translate`, without WebGL's restrictions, which instrumented and lifted code breaks.
+    Unrestricted,
     /// As `Translate`, with `&&` and `||` turned into conditionals.
     Unfold,
 }
@@ -61,9 +61,7 @@ struct Setup {
 }
 
 pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
-    // Code that is lifted from WebGL 1 may do what WebGL 2 forbids, such as a sequence of `void` calls.
-    let is_webgl = job == Job::Verdict || (job != Job::Instrumented && rules.target == Target::Webgl2);
-    let setup = Setup { rules: *rules, is_webgl };
+    let setup = Setup { rules: *rules, is_webgl: job != Job::Unrestricted };
     let kept = KEPT.with_borrow_mut(|kept| Some(kept.remove(kept.iter().position(|(other, _)| *other == setup)?).1));
     let Some(validator) = kept.or_else(|| setup.start()) else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };

@@ -18,8 +18,8 @@ pub fn keep_endless(analysis: &Analysis, stage: Stage, edits: &mut Edits) {
                 let StmtKind::Loop { trips, .. } = statement.kind else { return };
                 if trips == Trips::Endless || analysis.code.text(statement.tokens.start) != "for" {
                     let turns = format!("glc_turns{}", statement.tokens.start);
-                    edits.insert_before(function.tokens.start, &format!("highp float {turns};\n"));
-                    edits.wrap(
+                    edits.insert_before(analysis.start_of(function), &format!("highp float {turns};\n"));
+                    edits.enclose(
                         statement.children[0].tokens.clone(),
                         &format!("{{ if (++{turns} < 0.0) {effect} {{"),
                         "} }",

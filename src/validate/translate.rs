@@ -16,8 +16,7 @@ pub fn translate(analysis: &Analysis, rules: &Rules, settings: &Settings) -> Res
     if !settings.stores_halves() {
         return Ok(text);
     }
-    let output =
-        if analysis.language == Target::Webgl1 { lift::OUTPUT } else { Dialect::Fragment(rules.target).output() };
+    let output = if rules.target == Target::Webgl1 { lift::OUTPUT } else { Dialect::Fragment(rules.target).output() };
     Ok(numerics::rounding_to_halves(&text, &[PREFIX, output].concat()))
 }
 
@@ -29,7 +28,6 @@ pub fn translate_text(
     mut edits: Edits,
     [before, after]: [&str; 2],
 ) -> Result<String> {
-    let is_lifted = analysis.language == Target::Webgl1;
     return_zero_at_ends(analysis, &mut edits);
     name_returned_structs(analysis, &mut edits);
     if rules.stage == Stage::Compute && job == Job::Translate {
@@ -38,38 +36,50 @@ pub fn translate_text(
     if job != Job::Unfold {
         loops::keep_endless(analysis, rules.stage, &mut edits);
     }
-    if is_lifted {
+    let body = |mut edits: Edits, job: Job| {
+        if rules.stage == Stage::Compute || job == Job::Unrestricted {
+            defer_global_initializers(analysis, &mut edits);
+        }
+        let is_changed = !(edits.is_empty() && before.is_empty() && after.is_empty());
+        is_changed.then(|| [before, &edits.apply(&analysis.code, 0..analysis.code.len()), after].concat())
+    };
+
+    let edited = body(edits.clone(), job).map(|body| [analysis.code.header(), &body].concat());
+    let mut text = through_angle(analysis, edited.as_deref(), rules, job)?;
+    if analysis.language == Target::Webgl1 && lift::may_have_lost_constants(&text) {
         lift::prepare(analysis, &mut edits);
+        let code = body(edits, Job::Unrestricted);
+        let source = lift::source(code.as_deref().unwrap_or(analysis.code.joined(0..analysis.code.len())));
+        text = lift::unmark(&through_angle(analysis, Some(&source), rules, Job::Unrestricted)?);
+    } else if analysis.language == Target::Webgl1 {
+        text = lift::translation(&text);
     }
-    if is_lifted || rules.stage == Stage::Compute {
-        defer_global_initializers(analysis, &mut edits);
-    }
-    let code = &analysis.code;
-    let is_unchanged = !is_lifted && edits.is_empty() && before.is_empty() && after.is_empty();
-    let edited = (!is_unchanged).then(|| {
-        let body = [before, &edits.apply(code, 0..code.len()), after].concat();
-        if is_lifted { lift::shader(&body) } else { [code.header(), &body].concat() }
-    });
-    let outcome = angle::compile(edited.as_deref().unwrap_or(analysis.shader.text()), rules, job);
-    if !outcome.is_valid {
-        let (entries, _) = log::parse(&outcome.log);
-        let entry = entries.into_iter().find(|entry| entry.severity == Severity::Error);
-        let line = entry.as_ref().and_then(|entry| entry.line).filter(|_| is_unchanged);
-        let why = entry.map_or(outcome.log, |entry| format!("`{}`: {}", entry.quoted, entry.reason));
-        let span = line.and_then(|line| analysis.shader.origin(analysis.shader.source.line_range(line)));
-        let message = format!("this code cannot be rewritten as it has to be: {why}");
-        return Err(Diagnostic::error(Code::UnsupportedConstruct, message).at(span).into());
-    }
-    let text = if is_lifted { lift::unmark(&outcome.translation) } else { outcome.translation };
     Ok(numerics::at_full_precision(&if job == Job::Unfold { text } else { numerics::with_atan_at_origin(text) }))
+}
+
+/// Translates `edited`, or else the shader as it is.
+fn through_angle(analysis: &Analysis, edited: Option<&str>, rules: &Rules, job: Job) -> Result<String> {
+    let outcome = angle::compile(edited.unwrap_or(analysis.shader.text()), rules, job);
+    if outcome.is_valid {
+        return Ok(outcome.translation);
+    }
+    let (entries, _) = log::parse(&outcome.log);
+    let entry = entries.into_iter().find(|entry| entry.severity == Severity::Error);
+    let line = entry.as_ref().and_then(|entry| entry.line).filter(|_| edited.is_none());
+    let why = entry.map_or(outcome.log, |entry| format!("`{}`: {}", entry.quoted, entry.reason));
+    let span = line.and_then(|line| analysis.shader.origin(analysis.shader.source.line_range(line)));
+    let message = format!("this code cannot be rewritten as it has to be: {why}");
+    Err(Diagnostic::error(Code::UnsupportedConstruct, message).at(span).into())
 }
 
 /// ANGLE leaves out the definition of a struct that stands in a return type, so it is given a declaration of its own.
 fn name_returned_structs(analysis: &Analysis, edits: &mut Edits) {
-    let code = &analysis.code;
-    for function in analysis.user_functions().filter(|function| code.text(function.tokens.start) == "struct") {
-        let end = (function.tokens.start..function.name_token).rfind(|&token| code.text(token) == "}");
-        end.inspect(|&end| edits.insert_after(end, &format!("; {}", function.returns.without_array())));
+    for function in analysis.user_functions() {
+        let start = analysis.start_of(function);
+        if start > function.tokens.start {
+            edits.insert_after(start - 1, ";");
+            edits.insert_before(start, &format!("{} ", function.returns.without_array()));
+        }
     }
 }
 
@@ -77,8 +87,8 @@ fn name_returned_structs(analysis: &Analysis, edits: &mut Edits) {
 fn return_zero_at_ends(analysis: &Analysis, edits: &mut Edits) {
     for function in analysis.user_functions().filter(|function| !function.returns.is_void()) {
         if let Some(body) = function.body.as_ref().filter(|body| body.may_complete()) {
-            let zero = format!("{}; return glc_zero; ", function.returns.declare("glc_zero"));
-            edits.insert_before(body.tokens.end - 1, &zero);
+            let statement = analysis.return_zero(function, body.tokens.end, edits);
+            edits.insert_before(body.tokens.end - 1, &statement);
         }
     }
 }

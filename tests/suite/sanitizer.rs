@@ -96,6 +96,8 @@ fn undefined_operations_are_found() {
         ("i = ivec2(vec2(1, NAN * v)).y & 1", "output [0] computed `ivec2(NaN)`"),
         ("v = pow(v - 1.0, 0.0)", "output [0] computed `pow(0, 0)`"),
         ("v = smoothstep(v, 3.0, 1.0)", "output [2] computed `smoothstep(3, 3, 1)`"),
+        ("i = ivec4(1, mat2(v, 1e9 * v, 0, 0)).z", "output [2] computed `ivec4(3e9)`"),
+        ("for (int k = 0; k < 1; k++) do i >>= 32 * int(i == 2); while (false)", "output [1] computed `2 >>= 32`"),
         ("i = int(uint(v - 2.0))", "output [0] computed `uint(-1)`"),
     ] {
         assert!(matches!(&found(statements)[..], [only] if only.starts_with(start)), "{:?}", found(statements));
