@@ -68,7 +68,7 @@ impl Domain {
             return None;
         };
         let fits = |domain: &&Self| {
-            !matches!(expr.ty, Type::Array(..))
+            !matches!(expr.ty, Type::Array(..) | Type::Named(_))
                 && domain.names.contains(&name.as_str())
                 && domain.arity.is_none_or(|arity| arity == expr.operands.len())
                 && domain

@@ -176,7 +176,7 @@ mod tests {
         let text = format!(
             "struct S {{ vec3 v[2]; }}; const int N = 7 / 2; uniform S buffer; ivec2 f(int a) {{ return ivec2(a); }}
              float f(float a) {{ return a; }}
-             void main() {{ mat2x3 m; float shared[N + 1]; int probe = {expression}; }}"
+             void main() {{ {{ struct S {{ int v; }}; }} mat2x3 m; float shared[N + 1]; int probe = {expression}; }}"
         );
         let code = Expanded::new(&text, Target::Webgl2).unwrap();
         let tree = Tree::parse(&code, Target::Webgl2).unwrap();

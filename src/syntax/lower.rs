@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::expanded::Expanded;
 use super::parse::{Declaration, declarations};
 use super::tree::{Expr, ExprKind, Function, Global, Stmt, StmtKind, Storage, Tree, Trips};
-use super::types::Type;
+use super::types::{PLACE_MARK, Type};
 use crate::target::Target;
 
 impl Tree {
@@ -68,10 +68,9 @@ impl<'a> Lowering<'a> {
 
     fn external(&mut self, external: &ast::ExternalDeclaration) {
         match &external.content {
-            ast::ExternalDeclarationData::FunctionDefinition(definition) => self.scoped(|this| {
-                let index = this.prototype(&definition.prototype, this.tokens(definition));
-                this.tree.functions[index].body = Some(this.block(&definition.statement));
-            }),
+            ast::ExternalDeclarationData::FunctionDefinition(definition) => {
+                self.function(&definition.prototype, self.tokens(definition), Some(&definition.statement));
+            }
             ast::ExternalDeclarationData::Declaration(declaration) => {
                 for declaration in self.declaration(declaration) {
                     let name = declaration.root_variable().unwrap_or_default().to_owned();
@@ -83,7 +82,24 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn prototype(&mut self, prototype: &ast::FunctionPrototype, tokens: Range<usize>) -> usize {
+    fn function(
+        &mut self,
+        prototype: &ast::FunctionPrototype,
+        tokens: Range<usize>,
+        body: Option<&ast::CompoundStatement>,
+    ) {
+        let (name, name_token) = (self.word(&prototype.name).to_owned(), self.tokens(&prototype.name).start);
+        let returns = self.ty(&prototype.ty.ty);
+        self.scoped(|this| {
+            let (parameters, outputs) = this.parameters(prototype);
+            let index = this.tree.functions.len();
+            this.tree.functions.push(Function { name, name_token, tokens, returns, parameters, outputs, body: None });
+            this.tree.functions[index].body = body.map(|body| this.block(body));
+        });
+    }
+
+    /// Their types, and the positions of those that are written to.
+    fn parameters(&mut self, prototype: &ast::FunctionPrototype) -> (Vec<Type>, Vec<usize>) {
         let (mut parameters, mut outputs) = (Vec::new(), Vec::new());
         for parameter in &prototype.parameters {
             let (qualifier, ty) = match &parameter.content {
@@ -101,10 +117,7 @@ impl<'a> Lowering<'a> {
             }
             parameters.extend(Some(ty).filter(|ty| !ty.is_void()));
         }
-        let (name, name_token) = (self.word(&prototype.name).to_owned(), self.tokens(&prototype.name).start);
-        let returns = self.ty(&prototype.ty.ty);
-        self.tree.functions.push(Function { name, name_token, tokens, returns, parameters, outputs, body: None });
-        self.tree.functions.len() - 1
+        (parameters, outputs)
     }
 
     fn qualifiers(&self, qualifier: Option<&ast::TypeQualifier>) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -115,10 +128,19 @@ impl<'a> Lowering<'a> {
     pub fn ty(&mut self, specifier: &ast::TypeSpecifier) -> Type {
         let element = match &specifier.ty.content {
             ast::TypeSpecifierNonArrayData::Struct(definition) => {
-                let name = definition.name.as_ref().map_or("struct", |name| self.word(name)).to_owned();
+                let name = definition.name.as_ref().map(|name| self.word(name));
+                let key = match name.filter(|_| self.scopes.len() == 1) {
+                    Some(name) => name.to_owned(),
+                    None => format!("{}{PLACE_MARK}{}", name.unwrap_or("struct"), self.tokens(specifier).start),
+                };
                 let fields = self.fields(&definition.fields).into_iter().map(|(field, ty)| (field.to_owned(), ty));
-                self.tree.structs.insert(name.clone(), fields.collect());
-                Type::Named(name)
+                self.tree.structs.insert(key.clone(), fields.collect());
+                let ty = Type::Named(key);
+                name.inspect(|name| self.bind(name, Symbol { ty: ty.clone(), storage: Storage::Local, value: None }));
+                ty
+            }
+            ast::TypeSpecifierNonArrayData::TypeName(name) => {
+                self.symbol(self.word(name)).map_or(Type::Unknown, |symbol| symbol.ty.clone())
             }
             _ => Type::from_name(self.word(&specifier.ty)),
         };
@@ -149,7 +171,7 @@ impl<'a> Lowering<'a> {
         let list = match &declaration.content {
             ast::DeclarationData::InitDeclaratorList(list) => list,
             ast::DeclarationData::FunctionPrototype(prototype) => {
-                self.scoped(|this| this.prototype(prototype, this.tokens(declaration)));
+                self.function(prototype, self.tokens(declaration), None);
                 return Vec::new();
             }
             ast::DeclarationData::Block(block) if block.identifier.is_none() => {

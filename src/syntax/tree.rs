@@ -277,7 +277,6 @@ impl Tree {
         };
         let mut scalars = Vec::new();
         for (step, ty) in parts {
-            // Each level uses up some room, so a struct that shadows its own field's type still ends.
             let inner = self.scalars_of(&ty, most.checked_sub(scalars.len() + 1)?)?;
             scalars.extend(inner.into_iter().map(|(path, scalar)| (format!("{step}{path}"), scalar)));
         }

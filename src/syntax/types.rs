@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub const PLACE_MARK: char = '@';
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Scalar {
     Float,
@@ -21,7 +23,7 @@ pub enum Type {
         rows: usize,
     },
     Array(Box<Type>, Option<usize>),
-    /// A struct, a sampler or `void`.
+    /// A struct, a sampler or `void`. A struct that is local or nameless has its place after [`PLACE_MARK`].
     Named(String),
     Unknown,
 }
@@ -135,7 +137,7 @@ impl fmt::Display for Type {
             Self::Matrix { columns, rows } => write!(f, "mat{columns}x{rows}"),
             Self::Array(element, Some(length)) => write!(f, "{element}[{length}]"),
             Self::Array(element, None) => write!(f, "{element}[]"),
-            Self::Named(name) => f.write_str(name),
+            Self::Named(name) => f.write_str(name.split(PLACE_MARK).next().unwrap_or(name)),
             Self::Unknown => f.write_str("?"),
         }
     }

@@ -9,8 +9,6 @@ use crate::target::Target;
 const MOST_VARIABLE_SCALARS: usize = 16383;
 const MOST_FIELDS: usize = 16383;
 const MOST_PARAMETERS: usize = 255;
-/// WebGL allows four levels of structs. The bound also ends the walk of one that shadows its own field's type.
-const DEEPEST_TYPE: usize = 10;
 
 pub fn errors(analysis: &Analysis, stage: Stage) -> Vec<Diagnostic> {
     let Some(tree) = &analysis.tree else { return Vec::new() };
@@ -52,7 +50,7 @@ fn copied_sampler(analysis: &Analysis, tree: &Tree, expr: &Expr) -> Option<Diagn
         _ => return None,
     };
     let is_sampler = |ty: &Type| usize::from(ty.is_sampler());
-    let holder = expr.operands.iter().find(|operand| count(tree, &operand.ty, is_sampler, DEEPEST_TYPE) > 0)?;
+    let holder = expr.operands.iter().find(|operand| count(tree, &operand.ty, is_sampler) > 0)?;
     Some(invalid(
         analysis,
         holder.tokens.start,
@@ -87,7 +85,7 @@ fn too_large(
     token: usize,
     what: impl Fn() -> String,
 ) -> Option<Diagnostic> {
-    let scalars = count(tree, ty, |part| part.components().unwrap_or(0), DEEPEST_TYPE);
+    let scalars = count(tree, ty, |part| part.components().unwrap_or(0));
     (scalars > MOST_VARIABLE_SCALARS).then(|| {
         let message = format!("{} holds {scalars} numbers, and a variable may hold {MOST_VARIABLE_SCALARS}", what());
         invalid(analysis, token, message).with_help("keep large tables in an input, which is a texture")
@@ -95,8 +93,8 @@ fn too_large(
 }
 
 /// The sum of `measure` over the parts of `ty` that are neither arrays nor structs.
-fn count(tree: &Tree, ty: &Type, measure: fn(&Type) -> usize, depth: usize) -> usize {
-    let inner = |ty| depth.checked_sub(1).map_or(0, |depth| count(tree, ty, measure, depth));
+fn count(tree: &Tree, ty: &Type, measure: fn(&Type) -> usize) -> usize {
+    let inner = |ty| count(tree, ty, measure);
     match (ty, tree.fields_of(ty)) {
         (Type::Array(element, length), _) => inner(element).saturating_mul(length.unwrap_or(1)),
         (_, Some(fields)) => fields.iter().map(|(_, ty)| inner(ty)).fold(0, usize::saturating_add),
