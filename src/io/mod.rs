@@ -33,7 +33,8 @@ pub fn extension(path: &Path) -> String {
 
 pub fn read_source(path: &Path) -> Result<Arc<Source>> {
     let read = |reader: &mut dyn Read| {
-        let mut bytes = Vec::new();
+        // Most programs fit, and are then read in one call.
+        let mut bytes = Vec::with_capacity(1 << 13);
         reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
     };
     let (name, bytes) = match path.to_str() {

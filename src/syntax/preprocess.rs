@@ -1,24 +1,13 @@
-//! Expands macros and conditionals, within the limits on growth and nesting.
-
-use std::ops::Range;
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
+//! Follows directives, and hands the code between them to the macros.
 
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
 use super::lex::{self, Lexer, TokenKind};
 use super::line::Numbering;
+use super::macros::{Macros, Overrun, Token};
 use super::splice::Spliced;
-use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
+use crate::limits::MAX_NESTING;
 use crate::target::Target;
-
-/// A limit that the code went past, and where.
-#[derive(Debug, PartialEq)]
-pub enum Overrun {
-    Growth(Range<usize>),
-    Nesting(Range<usize>),
-}
 
 impl Expanded {
     pub fn new(text: &str, target: Target) -> Result<Self, Overrun> {
@@ -35,37 +24,6 @@ impl Expanded {
     }
 }
 
-#[derive(Clone)]
-struct Token<'a> {
-    kind: TokenKind,
-    text: &'a str,
-    written: Range<usize>,
-    call: Option<Range<usize>>,
-    /// It named a macro inside that macro's own expansion, so it never expands.
-    is_final: bool,
-}
-
-impl<'a> Token<'a> {
-    fn new(kind: TokenKind, text: &'a str, written: Range<usize>) -> Self {
-        Self { kind, text, written, call: None, is_final: false }
-    }
-
-    /// Its own offset, or its macro call's if it comes from that macro's body.
-    fn used_at(&self) -> usize {
-        self.call.as_ref().filter(|call| !call.contains(&self.written.start)).unwrap_or(&self.written).start
-    }
-}
-
-struct Macro<'a> {
-    parameters: Option<Vec<&'a str>>,
-    body: Vec<Token<'a>>,
-}
-
-enum Pending<'a> {
-    Token(Token<'a>),
-    EndOfMacro,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Branch {
     Active,
@@ -77,11 +35,9 @@ struct Preprocessor<'a> {
     source: &'a str,
     numbering: Numbering<'a>,
     version: &'static str,
-    macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
+    macros: Macros<'a>,
     branches: Vec<Branch>,
     unexpanded: Vec<Token<'a>>,
-    expanding: Vec<&'a str>,
-    budget: usize,
     open_brackets: usize,
     output: Expanded,
 }
@@ -92,11 +48,9 @@ impl<'a> Preprocessor<'a> {
             source,
             numbering,
             version: if target == Target::Webgl1 { "100" } else { "300" },
-            macros: FxHashMap::default(),
+            macros: Macros::default(),
             branches: Vec::new(),
             unexpanded: Vec::new(),
-            expanding: Vec::new(),
-            budget: MAX_EXPANDED_TOKENS,
             open_brackets: 0,
             output: Expanded::sized_for(source),
         }
@@ -110,13 +64,13 @@ impl<'a> Preprocessor<'a> {
             if token.opens_line && token.text == "#" {
                 let line = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line));
                 self.directive(&line.map(own).collect::<Vec<_>>(), is_active)?;
-            } else if is_active && self.unexpanded.is_empty() && !self.macros.contains_key(token.text) {
+            } else if is_active && self.unexpanded.is_empty() && !self.macros.contains(token.text) {
                 self.emit(own(token))?;
             } else if is_active {
                 self.unexpanded.push(own(token));
             }
         }
-        self.flush().map(|()| self.output)
+        self.flush(self.unexpanded.len()).map(|()| self.output)
     }
 
     /// `line` is what follows the `#`.
@@ -125,22 +79,32 @@ impl<'a> Preprocessor<'a> {
         match name.text {
             "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.conditional(name, rest, is_active)?,
             _ if !is_active => {}
-            "define" | "undef" => {
-                self.flush()?;
-                self.define(name.text, rest);
+            "define" | "undef" | "line" => {
+                // What stands before the directive is read by the old definitions.
+                let ready = self.macros.before_open_call(&self.unexpanded)?;
+                self.flush(ready)?;
+                match (name.text, rest) {
+                    ("define", [defined, rest @ ..]) => {
+                        self.macros.define(defined.text, self.source[defined.written.end..].starts_with('('), rest)
+                    }
+                    ("undef", [defined, ..]) => self.macros.remove(defined.text),
+                    ("line", _) => self.renumber(name, rest)?,
+                    _ => {}
+                }
             }
             "version" | "extension" | "pragma" => {
                 let words: Vec<_> = line.iter().map(|token| token.text).collect();
                 self.output.header += &format!("#{}\n", words.join(" "));
             }
-            "line" => {
-                self.flush()?;
-                let numbers = self.spelt_out(rest.to_vec())?;
-                self.numbering.restart(name.written.start, numbers.iter().map(|number| condition::integer(number)));
-                self.output.renumbers_lines = true;
-            }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn renumber(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<(), Overrun> {
+        let numbers = self.spelt_out(rest.to_vec())?;
+        self.numbering.restart(directive.written.start, numbers.iter().map(|number| condition::integer(number)));
+        self.output.renumbers_lines = true;
         Ok(())
     }
 
@@ -175,7 +139,7 @@ impl<'a> Preprocessor<'a> {
                 _ => (None, after),
             };
             let text = name.map_or(first.text, |name| if self.is_defined(name.text) { "1" } else { "0" });
-            tokens.push(Token { text, ..first.clone() });
+            tokens.push(Token::new(first.kind, text, first.written.clone()));
             rest = after;
         }
         let words = self.spelt_out(tokens)?;
@@ -184,7 +148,7 @@ impl<'a> Preprocessor<'a> {
 
     /// The words that the rest of a directive expands to.
     fn spelt_out(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<String>, Overrun> {
-        let tokens = self.expand(tokens, 0)?;
+        let tokens = self.macros.expand(tokens)?;
         Ok(tokens.iter().map(|token| self.predefined(token).unwrap_or_else(|| token.text.to_owned())).collect())
     }
 
@@ -200,25 +164,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn is_defined(&self, name: &str) -> bool {
-        self.macros.contains_key(name) || self.predefined(&Token::new(TokenKind::Word, name, 0..0)).is_some()
+        self.macros.contains(name) || self.predefined(&Token::new(TokenKind::Word, name, 0..0)).is_some()
     }
 
-    fn define(&mut self, directive: &str, line: &[Token<'a>]) {
-        let [name, rest @ ..] = line else { return };
-        if directive == "undef" {
-            self.macros.remove(name.text);
-            return;
-        }
-        let has_parameters = self.source[name.written.end..].starts_with('(');
-        let close = rest.iter().position(|token| token.text == ")").filter(|_| has_parameters);
-        let parameters = close.map(|close| rest[..close].iter().skip(1).step_by(2).map(|token| token.text).collect());
-        let body = rest[close.map_or(0, |close| close + 1)..].to_vec();
-        self.macros.insert(name.text, Rc::new(Macro { parameters, body }));
-    }
-
-    fn flush(&mut self) -> Result<(), Overrun> {
-        let unexpanded = std::mem::take(&mut self.unexpanded);
-        self.expand(unexpanded, 0)?.into_iter().try_for_each(|token| self.emit(token))
+    /// Expands the first `count` of the tokens that wait.
+    fn flush(&mut self, count: usize) -> Result<(), Overrun> {
+        let tokens = self.unexpanded.drain(..count).collect();
+        self.macros.expand(tokens)?.into_iter().try_for_each(|token| self.emit(token))
     }
 
     fn emit(&mut self, token: Token<'a>) -> Result<(), Overrun> {
@@ -231,96 +183,6 @@ impl<'a> Preprocessor<'a> {
         self.output.push(kind, text, written, call);
         Ok(())
     }
-
-    fn expand(&mut self, tokens: Vec<Token<'a>>, depth: usize) -> Result<Vec<Token<'a>>, Overrun> {
-        let mut output = Vec::with_capacity(tokens.len());
-        let mut stack: Vec<_> = tokens.into_iter().rev().map(Pending::Token).collect();
-        while let Some(mut token) = self.next(&mut stack) {
-            let Some(found) = self.macros.get(token.text).cloned() else {
-                output.push(token);
-                continue;
-            };
-            token.is_final |= self.expanding.contains(&token.text);
-            if token.is_final || (found.parameters.is_some() && !starts_with_parenthesis(&stack)) {
-                output.push(token);
-                continue;
-            }
-            let (arguments, end) =
-                if found.parameters.is_some() { self.arguments(&mut stack) } else { (Vec::new(), 0) };
-            let call = token.call.unwrap_or(token.written.start..end.max(token.written.end));
-            if depth + self.expanding.len() >= MAX_NESTING {
-                return Err(Overrun::Nesting(call));
-            }
-            let replacement = self.substitute(&found, arguments, &call, depth)?;
-            self.expanding.push(token.text);
-            stack.push(Pending::EndOfMacro);
-            stack.extend(replacement.into_iter().rev().map(Pending::Token));
-        }
-        Ok(output)
-    }
-
-    fn next(&mut self, stack: &mut Vec<Pending<'a>>) -> Option<Token<'a>> {
-        loop {
-            match stack.pop()? {
-                Pending::Token(token) => return Some(token),
-                Pending::EndOfMacro => self.expanding.pop(),
-            };
-        }
-    }
-
-    /// The arguments of a call, and the offset at which it ends.
-    fn arguments(&mut self, stack: &mut Vec<Pending<'a>>) -> (Vec<Vec<Token<'a>>>, usize) {
-        let (mut arguments, mut depth, mut end) = (Vec::<Vec<_>>::new(), 0, 0);
-        while let Some(token) = self.next(stack) {
-            end = token.written.end;
-            depth += isize::from(token.text == "(") - isize::from(token.text == ")");
-            match (token.text, depth, arguments.last_mut()) {
-                (_, 0, _) => break,
-                (_, _, None) | (",", 1, _) => arguments.push(Vec::new()),
-                (_, _, Some(argument)) => argument.push(token),
-            }
-        }
-        (arguments, end)
-    }
-
-    fn substitute(
-        &mut self,
-        found: &Macro<'a>,
-        arguments: Vec<Vec<Token<'a>>>,
-        call: &Range<usize>,
-        depth: usize,
-    ) -> Result<Vec<Token<'a>>, Overrun> {
-        let mut expanded = Vec::new();
-        for argument in arguments {
-            self.spend(argument.len(), call)?;
-            expanded.push(self.expand(argument, depth + 1)?);
-        }
-        let mut replacement = Vec::new();
-        for token in &found.body {
-            let parameter = found.parameters.iter().flatten().position(|&parameter| parameter == token.text);
-            let tokens = parameter.and_then(|at| expanded.get(at)).map_or(std::slice::from_ref(token), Vec::as_slice);
-            self.spend(tokens.len(), call)?;
-            replacement.extend(tokens.iter().map(|token| {
-                // A macro called within an argument keeps its own, narrower, place.
-                let inner = token.call.clone().filter(|inner| call.contains(&inner.start));
-                Token { call: inner.or_else(|| Some(call.clone())), ..token.clone() }
-            }));
-        }
-        Ok(replacement)
-    }
-
-    fn spend(&mut self, tokens: usize, call: &Range<usize>) -> Result<(), Overrun> {
-        self.budget = self.budget.checked_sub(tokens.max(1)).ok_or_else(|| Overrun::Growth(call.clone()))?;
-        Ok(())
-    }
-}
-
-fn starts_with_parenthesis(stack: &[Pending<'_>]) -> bool {
-    let next = stack.iter().rev().find_map(|pending| match pending {
-        Pending::Token(token) => Some(token.text),
-        Pending::EndOfMacro => None,
-    });
-    next == Some("(")
 }
 
 #[cfg(test)]
@@ -337,6 +199,7 @@ mod tests {
         assert_eq!(expand("#define F(a, b) b + a\n#define G F\nG((1, 2), F(3, 4))"), "4 + 3 + ( 1 , 2 )");
         assert_eq!(expand("#define A B\n#define B A\n#define F (x)\nA F"), "A ( x )");
         assert_eq!(expand("#define F(x) x\nF + F()\n#undef F\nF(1)"), "F + F ( 1 )");
+        assert_eq!(expand("#define F(a, b) a + b\nF(1,\n#define Z 4\nZ)"), "1 + 4");
     }
 
     #[test]

@@ -11,15 +11,14 @@ const MOST_FIELDS: usize = 16383;
 const MOST_PARAMETERS: usize = 255;
 
 pub fn errors(analysis: &Analysis, stage: Stage) -> Vec<Diagnostic> {
-    let Some(tree) = &analysis.tree else { return Vec::new() };
-    let mut found = Vec::new();
+    let mut found: Vec<_> = analysis.user_tokens().filter_map(|token| misplaced_word(analysis, token)).collect();
+    let Some(tree) = &analysis.tree else { return found };
     for expr in analysis.user_expressions() {
         found.extend(call_in_index(analysis, expr, stage));
         found.extend(copied_sampler(analysis, tree, expr));
         found.extend(large_variable(analysis, tree, expr));
     }
     found.extend(large_signatures(analysis, tree));
-    found.extend(analysis.user_tokens().filter_map(|token| misplaced_word(analysis, tree, token)));
     found
 }
 
@@ -102,10 +101,10 @@ fn count(tree: &Tree, ty: &Type, measure: fn(&Type) -> usize) -> usize {
     }
 }
 
-fn misplaced_word(analysis: &Analysis, tree: &Tree, token: usize) -> Option<Diagnostic> {
+fn misplaced_word(analysis: &Analysis, token: usize) -> Option<Diagnostic> {
     let (word, next) = (analysis.code.text(token), analysis.code.text(token + 1));
     let message = match word {
-        "struct" if tree.structs.get(next)?.len() > MOST_FIELDS => {
+        "struct" if analysis.tree.as_ref()?.structs.get(next)?.len() > MOST_FIELDS => {
             format!("`{next}` has more than {MOST_FIELDS} fields")
         }
         "flat" | "smooth" | "centroid"
@@ -113,6 +112,7 @@ fn misplaced_word(analysis: &Analysis, tree: &Tree, token: usize) -> Option<Diag
         {
             format!("`{word}` is only for `in` and `out` variables")
         }
+        "gl_DepthRangeParameters" => format!("`{word}` cannot be named; read the fields of `gl_DepthRange`"),
         _ => return None,
     };
     Some(invalid(analysis, token, message))

@@ -99,6 +99,7 @@ fn rules_that_only_newer_browsers_have() {
         ("webgl2", fields(1100), fields(16384)),
         ("webgl2", "flat in float a;".into(), "flat float a;".into()),
         ("webgl2", with_sampler("float f() { return (1, u.k); }"), with_sampler("float f() { return (1, u).k; }")),
+        ("webgl2", "float f() { return gl_DepthRange.far; }".into(), "gl_DepthRangeParameters range;".into()),
         ("webgl2", with_sampler(""), with_sampler("void f() { T(u); }")),
     ] {
         let check = |line: &str| {
