@@ -8,7 +8,7 @@ export function binaryPath() {
   try {
     return process.env.GLC_BINARY || createRequire(import.meta.url).resolve(`${platformPackage}/glc`);
   } catch (cause) {
-    const advice = 'build glc with `cargo install glc-toolchain`, and set GLC_BINARY to its path';
+    const advice = 'build glc from its source, as its README says, and set GLC_BINARY to its path';
     throw new Error(`there is no glc binary for this machine, as ${platformPackage} is not installed; ${advice}`, {cause});
   }
 }

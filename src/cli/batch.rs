@@ -77,9 +77,10 @@ impl<'a> Batch<'a> {
         shell.watched.extend(self.paths.iter().cloned());
         let entries = discover(self.paths, &mut shell.console);
         let (shared, settings) = (shell.shared, shell.settings()?);
+        let jobs = shared.jobs();
         let load = |file: usize| self.load(&entries[file], file, shared);
         // A few files are read first, so that their cases can be shared out. Many are read in the threads.
-        let loaded: Vec<_> = (0..entries.len()).filter(|_| entries.len() < shared.jobs()).map(load).collect();
+        let loaded: Vec<_> = (0..entries.len()).filter(|_| entries.len() < jobs).map(load).collect();
         let units: Vec<_> = match loaded.as_slice() {
             [] => (0..entries.len()).map(Unit::File).collect(),
             _ => loaded
@@ -96,7 +97,7 @@ impl<'a> Batch<'a> {
         };
 
         let mut found_any = false;
-        shell.ensure_runners(shared.jobs().min(units.len()))?;
+        shell.ensure_runners(jobs.min(units.len()))?;
         let Shell { runners, console, watched, .. } = shell;
         in_order(&units, runners, process, |index, done| {
             found_any |= done.is_program;

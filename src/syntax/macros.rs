@@ -71,35 +71,35 @@ impl<'a> Macros<'a> {
         self.defined.contains_key(name)
     }
 
-    /// How many of `tokens` stand before a call whose arguments have not ended, as when a directive is among them.
-    pub fn before_open_call(&mut self, tokens: &[Token<'a>]) -> Result<usize, Overrun> {
-        let mut before_open = Vec::new();
-        for (at, next) in tokens.iter().skip(1).enumerate() {
-            match next.text {
-                "(" => before_open.push(at),
-                ")" => drop(before_open.pop()),
-                _ => {}
-            }
-        }
-        let is_call = |&at: &usize| self.defined.get(tokens[at].text).is_some_and(|found| found.parameters.is_some());
-        let Some(call) = before_open.into_iter().find(is_call) else { return Ok(tokens.len()) };
-        self.spend(tokens.len() - call, &tokens[call].written).map(|()| call)
+    pub fn expand(&mut self, mut tokens: Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
+        self.expand_within(&mut tokens, 0, false)
     }
 
-    pub fn expand(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
-        self.expand_within(tokens, 0)
+    /// Drains `tokens`, but for a call that has not ended: a directive may stand among its arguments.
+    pub fn expand_so_far(&mut self, tokens: &mut Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
+        self.expand_within(tokens, 0, true)
     }
 
-    fn expand_within(&mut self, tokens: Vec<Token<'a>>, depth: usize) -> Result<Vec<Token<'a>>, Overrun> {
+    fn expand_within(
+        &mut self,
+        tokens: &mut Vec<Token<'a>>,
+        depth: usize,
+        more_follow: bool,
+    ) -> Result<Vec<Token<'a>>, Overrun> {
         let mut output = Vec::with_capacity(tokens.len());
-        let mut stack: Vec<_> = tokens.into_iter().rev().map(Pending::Token).collect();
+        let mut stack: Vec<_> = tokens.drain(..).rev().map(Pending::Token).collect();
         while let Some(mut token) = self.next(&mut stack) {
             let Some(found) = self.defined.get(token.text).cloned() else {
                 output.push(token);
                 continue;
             };
             token.is_final |= self.expanding.contains(&token.text);
-            if token.is_final || (found.parameters.is_some() && !starts_with_parenthesis(&stack)) {
+            if more_follow && !token.is_final && found.parameters.is_some() && is_unfinished_call(&stack) {
+                self.spend(stack.len(), token.call.as_ref().unwrap_or(&token.written))?;
+                tokens.extend(std::iter::successors(Some(token), |_| self.next(&mut stack)));
+                break;
+            }
+            if token.is_final || (found.parameters.is_some() && upcoming(&stack).next() != Some("(")) {
                 output.push(token);
                 continue;
             }
@@ -149,9 +149,9 @@ impl<'a> Macros<'a> {
         depth: usize,
     ) -> Result<Vec<Token<'a>>, Overrun> {
         let mut expanded = Vec::new();
-        for argument in arguments {
+        for mut argument in arguments {
             self.spend(argument.len(), call)?;
-            expanded.push(self.expand_within(argument, depth + 1)?);
+            expanded.push(self.expand_within(&mut argument, depth + 1, false)?);
         }
         let mut replacement = Vec::new();
         for token in &found.body {
@@ -173,10 +173,18 @@ impl<'a> Macros<'a> {
     }
 }
 
-fn starts_with_parenthesis(stack: &[Pending<'_>]) -> bool {
-    let next = stack.iter().rev().find_map(|pending| match pending {
+fn upcoming<'a>(stack: &[Pending<'a>]) -> impl Iterator<Item = &'a str> {
+    stack.iter().rev().filter_map(|pending| match pending {
         Pending::Token(token) => Some(token.text),
         Pending::EndOfMacro => None,
-    });
-    next == Some("(")
+    })
+}
+
+/// Whether the tokens after a macro's name run out before they close its arguments, or show that it has none.
+fn is_unfinished_call(stack: &[Pending<'_>]) -> bool {
+    let mut depth = 0;
+    upcoming(stack).all(|text| {
+        depth += isize::from(text == "(") - isize::from(text == ")");
+        depth > 0
+    })
 }

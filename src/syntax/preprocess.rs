@@ -70,7 +70,8 @@ impl<'a> Preprocessor<'a> {
                 self.unexpanded.push(own(token));
             }
         }
-        self.flush(self.unexpanded.len()).map(|()| self.output)
+        let rest = self.macros.expand(std::mem::take(&mut self.unexpanded))?;
+        self.emit_all(rest).map(|()| self.output)
     }
 
     /// `line` is what follows the `#`.
@@ -81,8 +82,8 @@ impl<'a> Preprocessor<'a> {
             _ if !is_active => {}
             "define" | "undef" | "line" => {
                 // What stands before the directive is read by the old definitions.
-                let ready = self.macros.before_open_call(&self.unexpanded)?;
-                self.flush(ready)?;
+                let ready = self.macros.expand_so_far(&mut self.unexpanded)?;
+                self.emit_all(ready)?;
                 match (name.text, rest) {
                     ("define", [defined, rest @ ..]) => {
                         self.macros.define(defined.text, self.source[defined.written.end..].starts_with('('), rest)
@@ -167,10 +168,8 @@ impl<'a> Preprocessor<'a> {
         self.macros.contains(name) || self.predefined(&Token::new(TokenKind::Word, name, 0..0)).is_some()
     }
 
-    /// Expands the first `count` of the tokens that wait.
-    fn flush(&mut self, count: usize) -> Result<(), Overrun> {
-        let tokens = self.unexpanded.drain(..count).collect();
-        self.macros.expand(tokens)?.into_iter().try_for_each(|token| self.emit(token))
+    fn emit_all(&mut self, tokens: Vec<Token<'a>>) -> Result<(), Overrun> {
+        tokens.into_iter().try_for_each(|token| self.emit(token))
     }
 
     fn emit(&mut self, token: Token<'a>) -> Result<(), Overrun> {
@@ -199,7 +198,15 @@ mod tests {
         assert_eq!(expand("#define F(a, b) b + a\n#define G F\nG((1, 2), F(3, 4))"), "4 + 3 + ( 1 , 2 )");
         assert_eq!(expand("#define A B\n#define B A\n#define F (x)\nA F"), "A ( x )");
         assert_eq!(expand("#define F(x) x\nF + F()\n#undef F\nF(1)"), "F + F ( 1 )");
-        assert_eq!(expand("#define F(a, b) a + b\nF(1,\n#define Z 4\nZ)"), "1 + 4");
+    }
+
+    #[test]
+    fn a_directive_may_stand_inside_a_call() {
+        let definitions = "#define F(a, b) a + b\n#define ALIAS F\n#define OPEN F(1,\n";
+        for (before, after) in [("F(1,", "Z)"), ("ALIAS(1,", "Z)"), ("OPEN", "Z)"), ("F", "(1, Z)")] {
+            assert_eq!(expand(&format!("{definitions}Z {before}\n#define Z 4\n{after}")), "Z 1 + 4");
+        }
+        assert_eq!(expand("#define G g\nG(1,\n#undef G\nG)"), "g ( 1 , G )");
     }
 
     #[test]
