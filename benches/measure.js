@@ -15,12 +15,13 @@ export function report(work, ours, theirs, unit = 'ms') {
   console.log(`| ${work} | ${ours.toFixed(1)} ${unit} | ${theirs.toFixed(1)} ${unit} | ${(theirs / ours).toFixed(2)} |`);
 }
 
-/** The median milliseconds of each command. */
+/** The median milliseconds of each command. They take turns, so that a busy spell of the machine slows all alike. */
 export function race(runs, ...commands) {
   const results = path.join(scratchFolder(), 'times.json');
   const lines = commands.map(words => words.map(word => JSON.stringify(word)).join(' '));
-  execFileSync('hyperfine', ['--shell=none', `--runs=${runs}`, '--export-json', results, ...lines], {stdio: 'ignore'});
-  return JSON.parse(fs.readFileSync(results, 'utf8')).results.map(({median}) => 1000 * median);
+  execFileSync('hyperfine', ['--shell=none', '--runs=1', '--export-json', results, ...Array(runs).fill(lines).flat()], {stdio: 'ignore'});
+  const times = JSON.parse(fs.readFileSync(results, 'utf8')).results.map(({mean}) => 1000 * mean);
+  return lines.map((_, command) => median(times.filter((_, turn) => turn % lines.length === command)));
 }
 
 /** Milliseconds, and the sum of the peak megabytes of glc and of each of its workers. */

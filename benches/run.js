@@ -17,10 +17,10 @@ function peers() {
   const files = corpusFiles();
   const [one, folder] = [files.find(file => file.includes('MatMulPacked')), path.dirname(files[0])];
   report('check, one kernel : glslangValidator', ...race(101, [GLC, 'check', one], ['glslangValidator', shaderOf(one)]));
-  report('check, the corpus : glslangValidator', ...race(5, [GLC, 'check', folder], ['sh', '-c', `glslangValidator '${folder}'/*.frag`]));
+  report('check, the corpus : glslangValidator', ...race(21, [GLC, 'check', folder], ['sh', '-c', `glslangValidator '${folder}'/*.frag`]));
   report('run, one kernel : a bare EGL draw', ...race(31, [GLC, 'run', one], [path.join(root, 'target/release/bare_egl')]));
-  report('run, one kernel : TensorFlow.js', ...race(3, [GLC, 'run', one], [process.env.REPLAY, one]));
-  report('test, the corpus : TensorFlow.js', ...race(3, [GLC, 'test', folder]), ...race(1, [process.env.REPLAY, folder]));
+  report('run, one kernel : TensorFlow.js', ...race(11, [GLC, 'run', one], [process.env.REPLAY, one]));
+  report('test, the corpus : TensorFlow.js', ...race(3, [GLC, 'test', folder], [process.env.REPLAY, folder]));
 }
 
 async function watch() {

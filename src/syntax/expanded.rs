@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::builtins::is_type_word;
 use super::lex::TokenKind;
+use super::line::Shifts;
 use crate::target::Target;
 
 /// The tokens that a compiler's parser would see.
@@ -14,8 +15,8 @@ pub struct Expanded {
     tokens: Vec<Placed>,
     /// The `#version`, `#extension` and `#pragma` lines.
     pub(super) header: String,
-    /// `#line` was used, so a compiler's line numbers are not the text's.
-    pub renumbers_lines: bool,
+    /// After `#line`, a compiler's line numbers are not the text's.
+    pub line_shifts: Shifts,
 }
 
 #[derive(Debug)]

@@ -71,7 +71,9 @@ impl<'a> Preprocessor<'a> {
             }
         }
         let rest = self.macros.expand(std::mem::take(&mut self.unexpanded))?;
-        self.emit_all(rest).map(|()| self.output)
+        self.emit_all(rest)?;
+        self.output.line_shifts = self.numbering.shifts;
+        Ok(self.output)
     }
 
     /// `line` is what follows the `#`.
@@ -105,7 +107,6 @@ impl<'a> Preprocessor<'a> {
     fn renumber(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<(), Overrun> {
         let numbers = self.spelt_out(rest.to_vec())?;
         self.numbering.restart(directive.written.start, numbers.iter().map(|number| condition::integer(number)));
-        self.output.renumbers_lines = true;
         Ok(())
     }
 

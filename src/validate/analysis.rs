@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::log::Entry;
 use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Shader;
@@ -45,6 +46,15 @@ impl Analysis {
 
     pub fn token_span(&self, token: usize) -> Option<Span> {
         self.span(token..token + 1)
+    }
+
+    /// The bytes of the line that a compiler's message is about. With `#line`, several can have its number.
+    pub fn line_of(&self, entry: &Entry) -> Option<Range<usize>> {
+        let lines = self.code.line_shifts.lines_called(entry.line?).map(|line| self.shader.source.line_range(line));
+        lines.max_by_key(|bytes| {
+            let text = &self.shader.text()[bytes.clone()];
+            (self.shader.origin(bytes.clone()).is_some(), text.contains(&entry.quoted), !text.is_empty())
+        })
     }
 
     /// An expression as the user wrote it, on one line.

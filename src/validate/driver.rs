@@ -29,7 +29,8 @@ pub fn map_log(analysis: &Analysis, log: &str, renderer: &str) -> Error {
 /// By column, or else by a name that the message quotes, or else the whole line.
 fn place(analysis: &Analysis, entry: &Entry) -> Option<Span> {
     let shader = &analysis.shader;
-    let bytes = entry.line.map_or(0..shader.text().len(), |line| shader.source.line_range(line));
+    let line = analysis.line_of(entry);
+    let bytes = line.clone().unwrap_or(0..shader.text().len());
     let tokens: Vec<_> = Lexer::without_comments(&shader.text()[bytes.clone()]).collect();
     let origin = |start: usize, end: usize| shader.origin(bytes.start + start..bytes.start + end);
     let quoted: Vec<_> =
@@ -38,7 +39,7 @@ fn place(analysis: &Analysis, entry: &Entry) -> Option<Span> {
     let named = tokens.iter().filter(|token| token.kind == TokenKind::Word && is_quoted(token.text));
     let at_column = entry.column.and_then(|column| tokens.iter().find(|token| token.range().end >= column));
     let token = named.chain(at_column).find_map(|token| origin(token.start, token.range().end));
-    token.or_else(|| entry.line.and(origin(tokens.first()?.start, tokens.last()?.range().end)))
+    token.or_else(|| line.and(origin(tokens.first()?.start, tokens.last()?.range().end)))
 }
 
 #[cfg(test)]

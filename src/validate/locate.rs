@@ -69,7 +69,7 @@ fn one_token_per_line(analysis: &Analysis, rules: &Rules) -> Vec<(Entry, Option<
     entries.into_iter().map(|entry| (token_of(&entry), entry)).map(|(token, entry)| (entry, token)).collect()
 }
 
-fn line_of(analysis: &Analysis, offset: usize) -> usize {
+fn line_at(analysis: &Analysis, offset: usize) -> usize {
     analysis.shader.source.position(offset).line
 }
 
@@ -86,7 +86,7 @@ fn refine(analysis: &Analysis, token: usize, entry: &Entry) -> usize {
     let nearby = (1..=3).flat_map(|distance| [token.wrapping_sub(distance), token + distance]);
     let found = call.into_iter().chain(nearby).find(|&other| code.text(other) == entry.quoted && other < code.len());
     found
-        .filter(|&other| line_of(analysis, code.used(other).start) == line_of(analysis, code.used(token).start))
+        .filter(|&other| line_at(analysis, code.used(other).start) == line_at(analysis, code.used(token).start))
         .unwrap_or(token)
 }
 
@@ -123,9 +123,9 @@ fn leads_to(tree: &Tree, from: usize, goal: usize) -> bool {
 /// The token's bytes if they lie on the line that the browser names, and else the best on that line.
 fn range(analysis: &Analysis, token: Option<usize>, entry: &Entry) -> Option<Range<usize>> {
     let used = token.map(|token| analysis.code.used(token));
-    let Some(line) = entry.line.filter(|_| !analysis.code.renumbers_lines || used.is_none()) else { return used };
+    let line = analysis.line_of(entry).filter(|_| analysis.code.line_shifts.is_empty() || used.is_none());
+    let Some(bytes) = line else { return used };
     let source = &analysis.shader.source;
-    let bytes = source.line_range(line);
     let text = &source.text()[bytes.clone()];
     let is_past_code = text.trim().is_empty();
     if let Some(used) = used.filter(|used| is_past_code || (used.start <= bytes.end && bytes.start < used.end)) {

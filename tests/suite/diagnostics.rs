@@ -59,6 +59,10 @@ fn places_are_right_in_every_way_of_writing_code() {
     assert_eq!(place(&Folder::with(escaped)), ("p.json".into(), [2, 61, 2, 22]));
     let lines = "{\"outputShape\": [1], \"userCode\": [\n  \"#line 40\",\n  \"void main() { oops; }\"\n]}";
     assert_eq!(place(&Folder::with(lines)), ("p.json".into(), [3, 18, 2, 15]));
+    // An error of the preprocessor has only a line number, which here also fits the prelude and two other lines.
+    let code = ["#line 3", "float a;", "#line 3", "#oops", "#line 3", "void main() {}"];
+    let renumbered = Folder::with(json!({"outputShape": [1], "userCode": code}));
+    assert_eq!(place(&renumbered).1[2..], [4, 2]);
     let joined = Folder::with(json!({"outputShape": [1], "userCodeFile": ["a.glsl", "sub dir\\b.glsl"]}));
     joined.write("a.glsl", "// one\r// two").write("sub dir/b.glsl", "\u{feff}void main() {\r\n\toops;\r\n}");
     assert_eq!(place(&joined), ("sub dir/b.glsl".into(), [2, 2, 4, 2]));
