@@ -4,6 +4,7 @@
 //! keeps the place where it was written.
 
 mod builtins;
+mod ceiling;
 mod condition;
 mod edit;
 mod expanded;

@@ -1,5 +1,6 @@
 //! Follows directives, and hands the code between them to the macros.
 
+use super::ceiling::Ceiling;
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
 use super::lex::{self, Lexer, TokenKind};
@@ -59,19 +60,26 @@ impl<'a> Preprocessor<'a> {
     fn run(mut self) -> Result<Expanded, Overrun> {
         let mut tokens = Lexer::without_comments(self.source).peekable();
         let own = |token: lex::Token<'a>| Token::new(token.kind, token.text, token.range());
+        let mut ceiling = Ceiling::default();
         while let Some(token) = tokens.next() {
             let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
             if token.opens_line && token.text == "#" {
-                let line = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line));
-                self.directive(&line.map(own).collect::<Vec<_>>(), is_active)?;
-            } else if is_active && self.unexpanded.is_empty() && !self.macros.contains(token.text) {
-                self.emit(own(token))?;
+                let line: Vec<_> = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line)).map(own).collect();
+                ceiling.see_directive(&line);
+                self.directive(&line, is_active)?;
+                continue;
+            }
+            let token = own(token);
+            ceiling.see(&token);
+            if is_active && self.unexpanded.is_empty() && !self.macros.contains(token.text) {
+                self.emit(token)?;
             } else if is_active {
-                self.unexpanded.push(own(token));
+                self.unexpanded.push(token);
             }
         }
         let rest = self.macros.expand(std::mem::take(&mut self.unexpanded))?;
         self.emit_all(rest)?;
+        ceiling.check()?;
         self.output.line_shifts = self.numbering.shifts;
         Ok(self.output)
     }
@@ -239,6 +247,16 @@ mod tests {
             "#define L __LINE__\nL a\\\nb __LINE__\n#line 500 7\n__FILE__\n#if L == 501 && defined __LINE__\nL\n#endif";
         assert_eq!(expand(text), "2 ab 3 7 502");
         assert_eq!(expand("#if (-8 >> 1) > 0\nunsigned\n#endif"), "unsigned");
+    }
+
+    #[test]
+    fn growth_is_refused_where_a_faulty_directive_could_let_it_happen() {
+        let doubling = |levels| (0..levels).map(|n| format!("#define M{} M{n} M{n}\n", n + 1)).collect::<String>();
+        for (before, after) in [("#if undefined junk", "M30"), ("#else", "#if M30"), ("", "#define M30 1\nM30")] {
+            let expanded = |levels| Expanded::new(&format!("{before}\n{}{after}", doubling(levels)), Target::Webgl2);
+            assert!(matches!(expanded(30), Err(Overrun::Growth(_))), "{before} {after}");
+            assert!(expanded(29).is_ok(), "macros that nothing uses do not count");
+        }
     }
 
     #[test]
