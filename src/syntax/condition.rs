@@ -1,4 +1,4 @@
-//! Integer arithmetic, for `#if` and for constants.
+//! Integer arithmetic, for `#if`, `#line` and constants.
 
 use std::iter::Peekable;
 
@@ -17,11 +17,10 @@ const LOOSEST_FIRST: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
-/// The value of a preprocessor expression whose macros are expanded, if it is well formed.
-pub fn evaluate<'a>(tokens: impl Iterator<Item = &'a str>) -> Option<i32> {
+/// The values of preprocessor expressions that follow each other, if all are well formed. Macros must be expanded.
+pub fn evaluate<'a>(tokens: impl Iterator<Item = &'a str>) -> Option<Vec<i32>> {
     let mut tokens = tokens.peekable();
-    let value = binary(&mut tokens, 0, 0)?;
-    tokens.next().is_none().then_some(value)
+    std::iter::from_fn(|| tokens.peek().is_some().then(|| binary(&mut tokens, 0, 0))).collect()
 }
 
 fn binary<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>, loosest: usize, depth: usize) -> Option<i32> {

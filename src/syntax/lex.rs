@@ -87,6 +87,18 @@ impl<'a> Iterator for Lexer<'a> {
     }
 }
 
+/// Up to the first line break that is outside a comment.
+pub fn line_length(text: &str) -> usize {
+    let mut end = 0;
+    for token in Lexer::new(text) {
+        if text[end..token.start].contains('\n') {
+            break;
+        }
+        end = token.range().end;
+    }
+    text[end..].find('\n').map_or(text.len(), |at| end + at)
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }

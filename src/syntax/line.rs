@@ -46,10 +46,10 @@ impl<'a> Numbering<'a> {
         ends.partition_point(|&end| end < offset) + 1
     }
 
-    /// Follows the `#line` at `offset`, whose numbers are those of the next line and of its file.
-    pub fn restart(&mut self, offset: usize, mut numbers: impl Iterator<Item = Option<i32>>) {
+    /// Follows the `#line` that ends at `offset`, whose numbers are those of the next line and of its file.
+    pub fn restart(&mut self, offset: usize, line: i32, file: i32) {
         let first = self.own_line_at(offset) + 1;
-        self.shifts.0.extend(numbers.next().flatten().map(|number| (first, i64::from(number) - first as i64)));
-        self.file = numbers.next().flatten().unwrap_or(self.file);
+        self.shifts.0.push((first, i64::from(line) - first as i64));
+        self.file = file;
     }
 }

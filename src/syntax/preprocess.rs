@@ -99,7 +99,7 @@ impl<'a> Preprocessor<'a> {
                         self.macros.define(defined.text, self.source[defined.written.end..].starts_with('('), rest)
                     }
                     ("undef", [defined, ..]) => self.macros.remove(defined.text),
-                    ("line", _) => self.renumber(name, rest)?,
+                    ("line", _) => self.renumber(rest)?,
                     _ => {}
                 }
             }
@@ -112,9 +112,14 @@ impl<'a> Preprocessor<'a> {
         Ok(())
     }
 
-    fn renumber(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<(), Overrun> {
-        let numbers = self.spelt_out(rest.to_vec())?;
-        self.numbering.restart(directive.written.start, numbers.iter().map(|number| condition::integer(number)));
+    fn renumber(&mut self, rest: &[Token<'a>]) -> Result<(), Overrun> {
+        let start = rest.last().map_or(0, |last| last.written.end);
+        let end = start + lex::line_length(&self.source[start..]);
+        match self.values_of(rest.to_vec())?[..] {
+            [line] => self.numbering.restart(end, line, self.numbering.file),
+            [line, file] => self.numbering.restart(end, line, file),
+            _ => {}
+        }
         Ok(())
     }
 
@@ -152,14 +157,15 @@ impl<'a> Preprocessor<'a> {
             tokens.push(Token::new(first.kind, text, first.written.clone()));
             rest = after;
         }
-        let words = self.spelt_out(tokens)?;
-        Ok(condition::evaluate(words.iter().map(String::as_str)).is_some_and(|value| value != 0))
+        Ok(matches!(self.values_of(tokens)?[..], [value] if value != 0))
     }
 
-    /// The words that the rest of a directive expands to.
-    fn spelt_out(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<String>, Overrun> {
+    /// The values of the expressions in a directive, or none if it is faulty.
+    fn values_of(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<i32>, Overrun> {
         let tokens = self.macros.expand(tokens)?;
-        Ok(tokens.iter().map(|token| self.predefined(token).unwrap_or_else(|| token.text.to_owned())).collect())
+        let words: Vec<_> =
+            tokens.iter().map(|token| self.predefined(token).unwrap_or_else(|| token.text.to_owned())).collect();
+        Ok(condition::evaluate(words.iter().map(String::as_str)).unwrap_or_default())
     }
 
     /// The number that a predefined macro stands for at its place.
@@ -246,6 +252,8 @@ mod tests {
         let text =
             "#define L __LINE__\nL a\\\nb __LINE__\n#line 500 7\n__FILE__\n#if L == 501 && defined __LINE__\nL\n#endif";
         assert_eq!(expand(text), "2 ab 3 7 502");
+        assert_eq!(expand("#line +7 * (1 + 1) (3)\n__LINE__ __FILE__\n#line 1 2 3\n__LINE__"), "14 3 16");
+        assert_eq!(expand("#line 7 /* a\nb */ \\\n\n__LINE__"), "7");
         assert_eq!(expand("#if (-8 >> 1) > 0\nunsigned\n#endif"), "unsigned");
     }
 
