@@ -84,7 +84,6 @@ impl Shell<'_> {
                 Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?);
             (runner.gpu, runner.timeout, runner.readback) =
                 (self.shared.gpu.clone(), self.shared.timeout(), self.shared.readback.into());
-            runner.is_one_of_many = count > 1;
             self.runners.push(runner);
         }
         Ok(())

@@ -22,7 +22,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::gl::{Capabilities, Failure, Gpu, Probe};
 use crate::target::Engine;
 use crate::tensor::Tensor;
-use worker::{Launch, Stop, Worker};
+use worker::{Stop, Worker};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -54,8 +54,6 @@ pub struct Runner {
     pub timeout: Duration,
     /// How results are read.
     pub readback: Readback,
-    /// Others work beside it, so memory counts for more than a quick start.
-    pub(crate) is_one_of_many: bool,
     usual: Option<Worker>,
     softpipe: Option<Worker>,
     /// Asking for softpipe gave another renderer or none, so there is no use in asking again.
@@ -72,7 +70,6 @@ impl Runner {
             gpu: Gpu::Auto,
             timeout: DEFAULT_TIMEOUT,
             readback: Readback::Auto,
-            is_one_of_many: false,
             usual: None,
             softpipe: None,
             lacks_softpipe: false,
@@ -191,7 +188,7 @@ impl Runner {
     }
 
     fn start(&self, gpu: &Gpu, prefers_softpipe: bool) -> Outcome<Worker> {
-        Worker::start(&self.executable, gpu, Launch { prefers_softpipe, saves_memory: self.is_one_of_many })
+        Worker::start(&self.executable, gpu, prefers_softpipe)
     }
 
     /// Whether the chosen device is Mesa's software one, and has softpipe.

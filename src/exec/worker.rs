@@ -68,15 +68,6 @@ impl Write for Timed {
     }
 }
 
-/// What a worker is told through its environment, since libraries read it only as they start.
-#[derive(Clone, Copy, Default)]
-pub struct Launch {
-    /// It counts only on Mesa's software device.
-    pub prefers_softpipe: bool,
-    /// softpipe starts by touching 12,000 pages. Huge ones save a third of its start, but cost 150 MB.
-    pub saves_memory: bool,
-}
-
 struct Process {
     child: Child,
     input: BufReader<Timed>,
@@ -85,7 +76,7 @@ struct Process {
 }
 
 impl Process {
-    fn start(executable: &Path, launch: Launch, opening: &Opening) -> Outcome<Self> {
+    fn start(executable: &Path, prefers_softpipe: bool, opening: &Opening) -> Outcome<Self> {
         let spawn = || {
             let (ours, theirs) = UnixStream::pair()?;
             let printed = tempfile::tempfile().or_else(|_| File::options().read(true).write(true).open("/dev/null"))?;
@@ -95,8 +86,7 @@ impl Process {
                 .stdin(OwnedFd::from(theirs))
                 .stdout(Stdio::null())
                 .stderr(printed.try_clone()?);
-            command.envs(launch.prefers_softpipe.then_some(("GALLIUM_DRIVER", "softpipe")));
-            command.envs(launch.saves_memory.then_some(("MIMALLOC_ALLOW_THP", "0")));
+            command.envs(prefers_softpipe.then_some(("GALLIUM_DRIVER", "softpipe")));
             let timed = |socket| Timed { socket, deadline: Instant::now() + START_LIMIT };
             let (input, output) =
                 (BufReader::new(timed(ours.try_clone()?)), BufWriter::with_capacity(1 << 16, timed(ours)));
@@ -139,7 +129,7 @@ impl Drop for Process {
 }
 
 pub fn list_gpus(executable: &Path) -> Outcome<Vec<String>> {
-    Process::start(executable, Launch::default(), &Opening::ListGpus)?.answer()
+    Process::start(executable, false, &Opening::ListGpus)?.answer()
 }
 
 pub struct Worker {
@@ -149,8 +139,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(executable: &Path, gpu: &Gpu, launch: Launch) -> Outcome<Self> {
-        let mut process = Process::start(executable, launch, &Opening::Context(gpu.clone()))?;
+    /// `prefers_softpipe` counts only on Mesa's software device.
+    pub fn start(executable: &Path, gpu: &Gpu, prefers_softpipe: bool) -> Outcome<Self> {
+        let mut process = Process::start(executable, prefers_softpipe, &Opening::Context(gpu.clone()))?;
         let (capabilities, probe) = process.answer()?;
         Ok(Self { process, capabilities, probe })
     }
