@@ -47,7 +47,7 @@ function shaderFor({program, maxTextureSize}) {
 }
 
 /** Writes both shaders of each kernel into a folder, and gives the arguments of `race_shaders` by name. */
-export async function prepareRaces() {
+async function prepareRaces() {
   const {page, close} = await openPage('');
   await loadTensorFlow(page, 2);
   const races = {};

@@ -22,7 +22,7 @@ process.on('exit', () => fs.rmSync(scratch, {recursive: true}));
 export const scratchFolder = () => fs.mkdtempSync(path.join(scratch, path.sep));
 
 /** Serves `js/` at the root and `built` under `/built`. WebGPU needs a secure origin, which localhost is. */
-export async function openPage(built, flags = ['--use-angle=swiftshader', '--enable-unsafe-swiftshader']) {
+export async function openPage(built) {
   const server = http.createServer(({url}, response) => {
     const name = path.normalize(decodeURIComponent(url));
     const file = name.startsWith('/built/') ? path.join(built, name.slice(7)) : path.join(root, 'js', name);
@@ -33,7 +33,8 @@ export async function openPage(built, flags = ['--use-angle=swiftshader', '--ena
   const executablePath = process.env.CHROMIUM ??
     process.env.PATH.split(path.delimiter).map(folder => path.join(folder, 'chromium')).find(fs.existsSync);
   const quiet = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-gpu-shader-disk-cache'];
-  const browser = await chromium.launch({executablePath, args: [...quiet, ...flags, '--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader']});
+  const software = ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--enable-unsafe-webgpu', '--use-webgpu-adapter=swiftshader'];
+  const browser = await chromium.launch({executablePath, args: [...quiet, ...software]});
   const page = await browser.newPage();
   await page.goto(`http://localhost:${server.address().port}/`);
   return {page, close: () => browser.close().finally(() => server.close())};

@@ -167,8 +167,8 @@ impl Runner {
         let mut worker = match self.slot(on_softpipe).take().and_then(|mut worker| worker.is_alive().then_some(worker))
         {
             Some(worker) => worker,
-            None if on_softpipe => self.start(&Gpu::Software, true)?,
-            None => self.start(&self.gpu, self.gpu == Gpu::Named("softpipe".into()))?,
+            None if on_softpipe => Worker::start(&self.executable, &Gpu::Software, true)?,
+            None => Worker::start(&self.executable, &self.gpu, self.gpu == Gpu::Named("softpipe".into()))?,
         };
         self.last_renderer = Some(worker.capabilities.renderer.clone());
         let started = Instant::now();
@@ -187,16 +187,12 @@ impl Runner {
         if on_softpipe { &mut self.softpipe } else { &mut self.usual }
     }
 
-    fn start(&self, gpu: &Gpu, prefers_softpipe: bool) -> Outcome<Worker> {
-        Worker::start(&self.executable, gpu, prefers_softpipe)
-    }
-
     /// Whether the chosen device is Mesa's software one, and has softpipe.
     fn has_softpipe(&mut self) -> bool {
         self.lacks_softpipe |= self.usual.as_ref().is_some_and(|worker| !worker.capabilities.software);
         if self.softpipe.is_none() && !self.lacks_softpipe {
             let gpu = if self.usual.is_some() { &Gpu::Software } else { &self.gpu };
-            match self.start(gpu, true) {
+            match Worker::start(&self.executable, gpu, true) {
                 Ok(worker) if worker.is_softpipe() => self.softpipe = Some(worker),
                 other => (self.usual, self.lacks_softpipe) = (self.usual.take().or(other.ok()), true),
             }

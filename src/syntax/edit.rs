@@ -62,8 +62,7 @@ impl Edits {
             return self.replace(expr.tokens.start, function);
         }
         self.wrap(expr.tokens.clone(), &format!("{function}("), ")");
-        let operator = (expr.operands[0].tokens.end..).find(|&token| code.text(token) != ")");
-        operator.inspect(|&operator| self.replace(operator, ","));
+        self.replace(code.operator_after(&expr.operands[0].tokens), ",");
     }
 
     /// The edited text of `tokens`, with macros expanded.

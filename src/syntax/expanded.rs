@@ -84,12 +84,17 @@ impl Expanded {
     /// Where the token is used: the macro call, if it comes from the body of a macro.
     pub fn used(&self, index: usize) -> Range<usize> {
         let Placed { written, call, .. } = &self.tokens[index];
-        call.clone().filter(|call| !call.contains(&written.start)).unwrap_or_else(|| written.clone())
+        place_of_use(written, call.as_ref())
     }
 
     /// The bytes of the original text that a run of tokens covers.
     pub fn extent(&self, tokens: Range<usize>) -> Range<usize> {
         tokens.map(|index| self.used(index)).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
+    }
+
+    /// The operator that follows the tokens of an operand, which may stand in parentheses.
+    pub fn operator_after(&self, operand: &Range<usize>) -> usize {
+        operand.end + (operand.end..).take_while(|&token| self.text(token) == ")").count()
     }
 
     /// How many arguments follow the word at `index`, if it is called or declared as a function.
@@ -115,6 +120,11 @@ impl Expanded {
             |at: usize| is_type_word(self.text(at), target) && self.kind(at.wrapping_add(1)) == Some(TokenKind::Word);
         is_type(index.wrapping_sub(1)) || (self.text(index.wrapping_sub(1)) == "," && same_level.any(is_type))
     }
+}
+
+/// An argument stands inside its call and keeps its own place. A macro's body takes the call's.
+pub(super) fn place_of_use(written: &Range<usize>, call: Option<&Range<usize>>) -> Range<usize> {
+    call.filter(|call| !call.contains(&written.start)).unwrap_or(written).clone()
 }
 
 pub(super) fn bracket_step(token: &str) -> isize {

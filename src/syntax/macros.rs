@@ -29,11 +29,6 @@ impl<'a> Token<'a> {
     pub fn new(kind: TokenKind, text: &'a str, written: Range<usize>) -> Self {
         Self { kind, text, written, call: None, is_final: false }
     }
-
-    /// Its own offset, or its macro call's if it comes from that macro's body.
-    pub fn used_at(&self) -> usize {
-        self.call.as_ref().filter(|call| !call.contains(&self.written.start)).unwrap_or(&self.written).start
-    }
 }
 
 struct Macro<'a> {

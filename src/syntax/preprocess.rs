@@ -2,7 +2,7 @@
 
 use super::ceiling::Ceiling;
 use super::condition;
-use super::expanded::{Expanded, bracket_step};
+use super::expanded::{Expanded, bracket_step, place_of_use};
 use super::lex::{self, Lexer, TokenKind};
 use super::line::Numbering;
 use super::macros::{Macros, Overrun, Token};
@@ -174,7 +174,7 @@ impl<'a> Preprocessor<'a> {
             "GL_ES" | "GL_FRAGMENT_PRECISION_HIGH" => "1".to_owned(),
             "__VERSION__" => self.version.to_owned(),
             "__FILE__" => self.numbering.file.to_string(),
-            "__LINE__" => self.numbering.line_at(token.used_at()).to_string(),
+            "__LINE__" => self.numbering.line_at(place_of_use(&token.written, token.call.as_ref()).start).to_string(),
             _ => return None,
         })
     }

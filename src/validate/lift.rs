@@ -80,8 +80,8 @@ pub fn prepare(analysis: &Analysis, edits: &mut Edits) {
         }
     }
     for sequence in expressions.into_iter().filter(|expr| expr.kind == ExprKind::Sequence && is_constant(expr)) {
-        let comma = (sequence.operands[0].tokens.end..).find(|&token| code.text(token) == ",");
-        (sequence.tokens.start..comma.map_or(0, |comma| comma + 1)).for_each(|token| edits.replace(token, ""));
+        let comma = code.operator_after(&sequence.operands[0].tokens);
+        (sequence.tokens.start..=comma).for_each(|token| edits.replace(token, ""));
     }
 }
 

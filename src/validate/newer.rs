@@ -35,7 +35,7 @@ fn call_in_index(analysis: &Analysis, expr: &Expr, stage: Stage) -> Option<Diagn
     if is_free || !index.any(&|part| matches!(part.kind, ExprKind::Call(_, Callee::Declared(_)))) {
         return None;
     }
-    let bracket = (base.tokens.end..).find(|&token| analysis.code.text(token) == "[")?;
+    let bracket = analysis.code.operator_after(&base.tokens);
     let error = Diagnostic::error(Code::Webgl1Restriction, "WebGL 1 allows only built-in functions in an index")
         .at(analysis.span(bracket..expr.tokens.end))
         .with_help("search for it: `for (int i = 0; i < N; i++) { if (i == index) value = a[i]; }`");

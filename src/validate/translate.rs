@@ -65,9 +65,9 @@ fn through_angle(analysis: &Analysis, edited: Option<&str>, rules: &Rules, job: 
     }
     let (entries, _) = log::parse(&outcome.log);
     let entry = entries.into_iter().find(|entry| entry.severity == Severity::Error);
-    let line = entry.as_ref().and_then(|entry| entry.line).filter(|_| edited.is_none());
+    let line = entry.as_ref().and_then(|entry| analysis.line_of(entry)).filter(|_| edited.is_none());
     let why = entry.map_or(outcome.log, |entry| format!("`{}`: {}", entry.quoted, entry.reason));
-    let span = line.and_then(|line| analysis.shader.origin(analysis.shader.source.line_range(line)));
+    let span = line.and_then(|line| analysis.shader.origin(line));
     let message = format!("this code cannot be rewritten as it has to be: {why}");
     Err(Diagnostic::error(Code::UnsupportedConstruct, message).at(span).into())
 }
