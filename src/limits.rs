@@ -9,6 +9,8 @@ pub const MAX_NESTING: usize = 256;
 pub const MAX_RANK: usize = 6;
 /// Flat indices must fit a GLSL `int`, with room for a texture's padding.
 pub const MAX_ELEMENTS: usize = 1 << 30;
+/// For files that grow when they are loaded. It fills a desktop's largest texture, or 8192² pixels of RGBA.
+pub const MAX_COMPACT_ELEMENTS: usize = 1 << 28;
 /// For each of variables, uniforms and defines.
 pub const MAX_NAMES: usize = 1024;
 pub const MAX_PASSES: usize = 1024;
