@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::wording::{count, suggest};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::io::picture::Png;
 use crate::source::{Source, Span, Spanned};
 use crate::syntax::{Scalar, Type};
 use crate::target::Target;
@@ -115,7 +116,36 @@ pub enum Values {
     /// As written, before any rounding to float32.
     Listed(Arc<[f64]>),
     Generated(Generator),
-    Loaded(Arc<Tensor>),
+    Loaded(DataFile),
+}
+
+#[derive(Clone, Debug)]
+pub enum DataFile {
+    Npy(Arc<Tensor>),
+    Png(Arc<Png>),
+}
+
+impl DataFile {
+    pub fn shape(&self) -> &Shape {
+        match self {
+            Self::Npy(tensor) => tensor.dims(),
+            Self::Png(png) => &png.shape,
+        }
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        match self {
+            Self::Npy(tensor) => tensor.dtype(),
+            Self::Png(png) => png.dtype,
+        }
+    }
+
+    pub fn values(&self) -> Box<dyn Iterator<Item = f64> + '_> {
+        match self {
+            Self::Npy(tensor) => Box::new(tensor.values()),
+            Self::Png(png) => Box::new(png.values()),
+        }
+    }
 }
 
 impl Values {
@@ -125,7 +155,8 @@ impl Values {
         match self {
             Self::Listed(values) => Arc::new(Tensor::new(shape.clone(), dtype, values.iter().copied())),
             Self::Generated(by) => Arc::new(Tensor::new(shape.clone(), dtype, indices.map(|at| by.value(at, dtype)))),
-            Self::Loaded(tensor) => Arc::clone(tensor),
+            Self::Loaded(DataFile::Npy(tensor)) => Arc::clone(tensor),
+            Self::Loaded(DataFile::Png(png)) => Arc::new(Tensor::new(png.shape.clone(), png.dtype, png.values())),
         }
     }
 }

@@ -179,9 +179,7 @@ fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
         inputs: entries("inputs").filter_map(|(name, node)| Some((name, tensor::read(node, loader)?))).collect(),
         uniforms: entries("uniforms").filter_map(|(name, node)| uniform_value(name, node)).collect(),
         expected: object.get("expected").and_then(|node| expected(Node { faults, ..node }, loader)),
-        has_expected_values: object.get("expected").is_some_and(|node| {
-            node.value.as_object().is_none_or(|expected| CONTENT_KEYS.iter().any(|key| expected.get(key).is_some()))
-        }),
+        has_expected_values: object.get("expected").is_some_and(|node| tensor::has_values(node.value)),
     }
 }
 

@@ -17,7 +17,7 @@ impl Faults {
     /// Always `None`, so that a reader can report and give up in one expression.
     pub fn report<T>(&self, fault: Diagnostic) -> Option<T> {
         let mut all = self.0.borrow_mut();
-        let place = |fault: &Diagnostic| fault.span.as_ref().map(Span::range);
+        let place = |fault: &Diagnostic| (fault.file(), fault.span.as_ref().map(Span::range));
         let has_room = all.iter().filter(|other| other.severity == fault.severity).count() < Self::MOST;
         if has_room && !all.iter().any(|other| other.message == fault.message && place(other) == place(&fault)) {
             all.push(fault);

@@ -19,12 +19,12 @@ use std::sync::Arc;
 pub use faults::unknown_name;
 pub use module::is_module;
 pub use overrides::{COMMAND_LINE, Overrides};
-pub use tensor::CONTENT_KEYS;
+pub use tensor::{CONTENT_KEYS, TENSOR_KEYS, has_values};
 
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::io::{self, picture::PixelRange};
-use crate::program::Program;
+use crate::program::{DataFile, Program};
 use crate::source::{Source, Span};
 use crate::target::Target;
 use draft::{Draft, Layer};
@@ -55,6 +55,8 @@ pub struct Loader {
     /// Off where `expected` is unused or about to be replaced. A faulty one then counts as absent.
     pub reads_expected: bool,
     files: RefCell<Vec<PathBuf>>,
+    /// A file that many cases or passes name is held once.
+    data_files: RefCell<Vec<(tensor::DataKey, DataFile)>>,
     /// The files being read, outermost first. Paths are relative to the last.
     open: RefCell<Vec<PathBuf>>,
     passes: Cell<usize>,
@@ -70,13 +72,14 @@ impl Default for Loader {
 
 impl Loader {
     pub fn new(overrides: Overrides, pixel_range: Option<PixelRange>, reads_expected: bool) -> Self {
-        let (files, open, passes, script) = Default::default();
-        Self { overrides, pixel_range, reads_expected, files, open, passes, script }
+        let (files, data_files, open, passes, script) = Default::default();
+        Self { overrides, pixel_range, reads_expected, files, data_files, open, passes, script }
     }
 
     /// The programs in a file: one, or as many as a JavaScript module exports.
     pub fn load(&self, path: &Path) -> Vec<Result<Program>> {
-        match self.source(path) {
+        self.note(path);
+        match io::read_source(path) {
             Ok(source) if is_module(path) => module::load(path, source, self),
             Ok(source) => vec![self.program(path, &source)],
             Err(error) => vec![Err(error)],
@@ -152,17 +155,24 @@ impl Loader {
         self.files.borrow_mut().push(path.to_owned());
     }
 
+    /// A file that the command line did not name, so nobody is known to be feeding it.
     fn source(&self, path: &Path) -> Result<Arc<Source>> {
         self.note(path);
+        io::refuse_stream(path)?;
         io::read_source(path)
     }
 
     /// The path that this string names, seen from the file that it is in.
     fn path_in(&self, node: Node<'_>) -> Option<PathBuf> {
         let open = self.open.borrow();
-        let folder = open.last().and_then(|file| file.parent()).unwrap_or(Path::new(""));
+        let holder = open.last().map_or(Path::new(""), PathBuf::as_path);
         // Files written on Windows come with its separator.
-        Some(folder.join(node.string()?.replace('\\', "/")))
+        let written = node.string()?.replace('\\', "/");
+        let beside = |file: &Path| file.parent().unwrap_or(Path::new("")).join(&written);
+        let path = beside(holder);
+        // What is not beside a link may be beside the file that it leads to.
+        let real = (holder.is_symlink() && !path.exists()).then(|| holder.canonicalize().ok()).flatten();
+        Some(real.map(|real| beside(&real)).filter(|other| other.exists()).unwrap_or(path))
     }
 
     /// Runs `read` with `path` as the current file, unless that file is already being read.
@@ -173,7 +183,7 @@ impl Loader {
             other.canonicalize().is_ok_and(|other| path.canonicalize().is_ok_and(|path| path == other))
         };
         if let Some(first) = open.iter().position(is_same) {
-            let chain = join(open[first..].iter().map(|file| file.display()).chain([path.display()]), " -> ");
+            let chain = join(open[first..].iter().map(|file| io::name_of(file)).chain([io::name_of(path)]), " -> ");
             return faults.report(
                 Diagnostic::error(Code::UseCycle, format!("these files use each other in a cycle: {chain}")).at(from),
             );

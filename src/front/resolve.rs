@@ -1,5 +1,7 @@
 //! Makes one [`Case`] of a draft and the layers over it: merges values and binds variables.
 
+use std::sync::Arc;
+
 use super::draft::{Binding, Draft, ExpectedSpec, Layer};
 use super::faults::{Faults, unknown_name};
 use super::tensor::TensorSpec;
@@ -73,7 +75,10 @@ pub fn case(request: &Request<'_>, faults: &Faults) -> Option<Case> {
     result.output_dtype = draft.output_dtype.unwrap_or(result.output_dtype);
     let specs: Vec<_> = layers().filter_map(|layer| layer.expected.as_ref()).collect();
     let overlooked = Faults::default();
-    let expected = expected(&specs, result, if request.reads_expected { faults } else { &overlooked });
+    // Faulty values do not let the file's own show through.
+    let is_sound = layers().rfind(|layer| layer.has_expected_values).is_some_and(|layer| layer.expected.is_some());
+    let faults = if request.reads_expected { faults } else { &overlooked };
+    let expected = is_sound.then(|| expected(&specs, result, faults)).flatten();
     let (program_name, name) = (request.program_name.to_owned(), request.case_name.map(str::to_owned));
     Some(Case {
         program_name,
@@ -284,8 +289,8 @@ impl<'a> Resolver<'a> {
 
     fn input(&mut self, name: &Name, spec: Option<&TensorSpec>, default_shape: &Shape) -> Origin {
         let span = spec.map_or(&name.span, |spec| &spec.span).clone();
-        let is_same =
-            |input: &Input| *input.name == **name && (spec.is_none() || input.shape.span.range() == span.range());
+        let is_here = |other: &Span| Arc::ptr_eq(other.source(), span.source()) && other.range() == span.range();
+        let is_same = |input: &Input| *input.name == **name && (spec.is_none() || is_here(&input.shape.span));
         if let Some(index) = self.inputs.iter().position(is_same) {
             return Origin::Input(index);
         }

@@ -1,23 +1,34 @@
 //! Reads a tensor in any of its written forms.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast::Value;
 
-use super::Loader;
 use super::faults::Faults;
 use super::json::{self, Node, Object};
+use super::{COMMAND_LINE, Loader};
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Error};
-use crate::io::picture::PixelRange;
-use crate::io::{self, npy, picture};
-use crate::program::Values;
+use crate::io::picture::{PixelRange, Png};
+use crate::io::{self, npy};
+use crate::program::{DataFile, Values};
 use crate::source::{Span, Spanned};
 use crate::tensor::{Dtype, Generator, Number, Shape};
 
 pub const CONTENT_KEYS: &[&str] = &["data", "file", "fill", "range", "random"];
 pub const TENSOR_KEYS: &[&str] = &["shape", "dtype", "pixelRange"];
+
+/// A file and how it is read.
+pub type DataKey = (PathBuf, Option<Dtype>, Option<PixelRange>);
+
+/// Whether this is a tensor with values, sound or not.
+pub fn has_values(tensor: &Value<'_>) -> bool {
+    let is_given = |value: &Value<'_>| value.as_null_keyword().is_none();
+    match tensor {
+        Value::Object(object) => CONTENT_KEYS.iter().filter_map(|key| object.get(key)).any(|it| is_given(&it.value)),
+        other => is_given(other),
+    }
+}
 
 /// A tensor as written. What it leaves out is settled by [`TensorSpec::settle`].
 #[derive(Clone)]
@@ -191,11 +202,17 @@ pub fn from_file(
 ) -> Option<TensorSpec> {
     let place = |error: Error| error.or_at(&span);
     loader.note(path);
-    let tensor = match io::extension(path).as_str() {
-        "npy" => npy::read(path, dtype),
-        "png" => picture::read(path, dtype.unwrap_or_default(), range.or(loader.pixel_range)),
-        "json" | "jsonc" => {
-            let source = faults.absorb(loader.source(path).map_err(place))?;
+    let key = (path.to_owned(), dtype, range);
+    let known = loader.data_files.borrow().iter().find(|(other, _)| *other == key).map(|(_, file)| file.clone());
+    let is_new = known.is_none();
+    let file = match (known, io::extension(path).as_str()) {
+        (Some(file), _) => Ok(file),
+        (_, "npy") => npy::read(path, dtype).map(|tensor| DataFile::Npy(tensor.into())),
+        (_, "png") => Png::read(path, dtype.unwrap_or_default(), range.or(loader.pixel_range))
+            .map(|png| DataFile::Png(png.into())),
+        (_, "json" | "jsonc") => {
+            let source = if span.source().name() == COMMAND_LINE { io::read_source(path) } else { loader.source(path) };
+            let source = faults.absorb(source.map_err(place))?;
             let value = faults.absorb(json::parse(&source))?;
             let root = Node { value: &value, key: "data", source: &source, faults };
             let spec = loader.within(path, span.clone(), faults, || read(root, loader))?;
@@ -206,8 +223,9 @@ pub fn from_file(
         }
         _ => Err(io::damaged(path, "a tensor file ends in `.npy`, `.png` or `.json`")),
     };
-    let tensor = faults.absorb(tensor.map_err(place))?;
-    let dtype = Some(tensor.dtype());
-    let content = Content { shape: Some(tensor.dims().clone()), values: Values::Loaded(Arc::new(tensor)) };
+    let file = faults.absorb(file.map_err(place))?;
+    loader.data_files.borrow_mut().extend(is_new.then(|| (key, file.clone())));
+    let dtype = Some(file.dtype());
+    let content = Content { shape: Some(file.shape().clone()), values: Values::Loaded(file) };
     Some(TensorSpec { span: span.clone(), shape: None, dtype, content: Some(Spanned { value: content, span }) })
 }

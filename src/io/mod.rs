@@ -1,29 +1,69 @@
 //! Reading and writing files. Everything that touches the disk for a user goes through here.
 
+mod interrupt;
 pub mod npy;
 pub mod picture;
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use atomic_write_file::AtomicWriteFile;
 
+pub use interrupt::uninterrupted;
+
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::limits::MAX_TEXT_BYTES;
+use crate::limits::{MAX_COMPACT_ELEMENTS, MAX_TEXT_BYTES};
 use crate::source::Source;
+use crate::tensor::Shape;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
+/// The path as reports give it: without `.` and `folder/..`, which GitHub matches to no file.
+pub fn name_of(path: &Path) -> String {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        // Above a link lies another folder than the one that holds the link.
+        let is_real_folder = || plain.file_name().is_some() && plain.symlink_metadata().is_ok_and(|it| it.is_dir());
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if is_real_folder() => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    if plain.as_os_str().is_empty() { path } else { &plain }.display().to_string()
+}
+
 pub fn cannot(action: &str, path: &Path, error: impl std::fmt::Display) -> Error {
-    Diagnostic::error(Code::Io, format!("cannot {action} `{}`: {error}", path.display())).into()
+    let name = name_of(path);
+    Diagnostic::error(Code::Io, format!("cannot {action} `{name}`: {error}")).in_file(name).into()
 }
 
 /// The error for a file that can be read but is not what its name says.
 pub fn damaged(path: &Path, why: impl std::fmt::Display) -> Error {
-    Diagnostic::error(Code::InvalidFile, format!("cannot use `{}`: {why}", path.display())).into()
+    let name = name_of(path);
+    Diagnostic::error(Code::InvalidFile, format!("cannot use `{name}`: {why}")).in_file(name).into()
+}
+
+/// Opening a pipe waits for a writer, who may never come.
+pub fn refuse_stream(path: &Path) -> Result<()> {
+    match fs::metadata(path) {
+        Ok(it) if !it.is_file() && !it.is_dir() => Err(cannot("read", path, "it is a pipe, a socket or a device")),
+        _ => Ok(()),
+    }
+}
+
+/// For a file whose values take more room in memory than on disk.
+fn refuse_large_compact(path: &Path, shape: &Shape, kind: &str) -> Result<()> {
+    if shape.elements() <= MAX_COMPACT_ELEMENTS {
+        return Ok(());
+    }
+    let name = name_of(path);
+    let message = format!("`{name}` has shape {shape}, and the limit for {kind} is {MAX_COMPACT_ELEMENTS} values");
+    Err(Diagnostic::error(Code::LimitExceeded, message).in_file(name).into())
 }
 
 /// The path's extension in lower case, or "".
@@ -39,7 +79,7 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>> {
     };
     let (name, bytes) = match path.to_str() {
         Some(STDIN) => ("<stdin>".to_owned(), read(&mut io::stdin())),
-        _ => (path.display().to_string(), File::open(path).and_then(|mut file| read(&mut file))),
+        _ => (name_of(path), File::open(path).and_then(|mut file| read(&mut file))),
     };
     let bytes = bytes.map_err(|error| cannot("read", path, error))?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
@@ -67,11 +107,29 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
             return write(&mut File::create(&path)?);
         }
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut file = BufWriter::new(AtomicWriteFile::open(&path)?);
-        write(&mut file)?;
-        file.into_inner()?.commit()
+        // The new content has a temporary name until it is renamed.
+        uninterrupted(|| {
+            let mut file = BufWriter::new(AtomicWriteFile::open(&path)?);
+            write(&mut file)?;
+            file.into_inner()?.commit()
+        })
     };
     attempt().map_err(|error| cannot("write", path, error))
+}
+
+/// Keeps other runs of glc from locking the folder until the result is dropped.
+pub fn lock_folder(folder: &Path) -> Result<File> {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let handle = File::open(folder).map_err(|error| cannot("lock", folder, error))?;
+    let started = Instant::now();
+    // A file system that has no locks gives another error, and is used without.
+    while let Err(TryLockError::WouldBlock) = handle.try_lock() {
+        if started.elapsed() > PATIENCE {
+            return Err(cannot("lock", folder, "another process has held it for a minute"));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(handle)
 }
 
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {

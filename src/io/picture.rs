@@ -1,12 +1,11 @@
 //! PNG pictures as tensors of shape `[height, width, channels]`, and tensors as heat maps.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::io::Cursor;
 use std::path::Path;
 
 use png::{BitDepth, ColorType};
 
-use super::{cannot, damaged, write_atomically};
+use super::{cannot, damaged, refuse_large_compact, refuse_stream, write_atomically};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::tensor::{Dtype, Shape, Tensor};
 
@@ -21,46 +20,74 @@ fn default_range(dtype: Dtype) -> PixelRange {
     if dtype == Dtype::Int32 { [0.0, 255.0] } else { [0.0, 1.0] }
 }
 
-pub fn read(path: &Path, dtype: Dtype, range: Option<PixelRange>) -> Result<Tensor> {
-    let file = File::open(path).map_err(|error| cannot("read", path, error))?;
-    let length = file.metadata().map_err(|error| cannot("read", path, error))?.len();
-    let invalid = |error: png::DecodingError| match error {
-        png::DecodingError::IoError(_) => damaged(path, "the PNG file is cut short"),
-        other => damaged(path, format_args!("it is not a valid PNG file ({other})")),
-    };
+/// A sound PNG file. It stays compressed until its values are needed, since they can be 30,000 times as large.
+#[derive(Debug)]
+pub struct Png {
+    bytes: Vec<u8>,
+    pub shape: Shape,
+    pub dtype: Dtype,
+    range: Option<PixelRange>,
+}
+
+impl Png {
+    pub fn read(path: &Path, dtype: Dtype, range: Option<PixelRange>) -> Result<Self> {
+        refuse_stream(path)?;
+        let bytes = std::fs::read(path).map_err(|error| cannot("read", path, error))?;
+        let invalid = |error: png::DecodingError| match error {
+            png::DecodingError::IoError(_) => damaged(path, "the PNG file is cut short"),
+            other => damaged(path, format_args!("it is not a valid PNG file ({other})")),
+        };
+        let mut reader = decoder(&bytes).map_err(invalid)?;
+        let (width, height) = reader.info().size();
+        let shape = Shape::new(vec![height as usize, width as usize, reader.output_color_type().0.samples()])?;
+        if reader.info().raw_bytes() as u64 / BEST_COMPRESSION > bytes.len() as u64 {
+            return Err(damaged(
+                path,
+                format_args!("it is too short for the {width}x{height} pixels that its header promises"),
+            ));
+        }
+        refuse_large_compact(path, &shape, "a picture")?;
+        if reader.info().palette.as_ref().is_some_and(|palette| palette.len() % 3 != 0 || palette.len() > 3 * 256) {
+            return Err(damaged(path, "its palette is not a list of up to 256 colours"));
+        }
+        if reader.info().frame_control.is_some_and(|frame| (frame.width, frame.height) != (width, height)) {
+            return Err(damaged(path, "its first frame does not fill it"));
+        }
+        while reader.next_row().map_err(invalid)?.is_some() {}
+        drop(reader);
+        Ok(Self { bytes, shape, dtype, range })
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> + use<> {
+        const SOUND: &str = "`read` has decoded the same bytes";
+        let (mut reader, dtype) = (decoder(&self.bytes).expect(SOUND), self.dtype);
+        let sample_bytes = if reader.output_color_type().1 == BitDepth::Sixteen { 2 } else { 1 };
+        let mut bytes = vec![0; self.shape.elements() * sample_bytes];
+        reader.next_frame(&mut bytes).expect(SOUND);
+
+        let full = f64::from((1 << (8 * sample_bytes)) - 1);
+        // Grey samples of fewer than 8 bits have been stretched to a byte.
+        let is_grey = reader.info().color_type == ColorType::Grayscale;
+        let largest_sample = if is_grey { f64::from((1 << reader.info().bit_depth as u8) - 1) } else { full };
+        let [low, high] =
+            self.range.unwrap_or(if dtype == Dtype::Int32 { [0.0, largest_sample] } else { default_range(dtype) });
+        (0..self.shape.elements()).map(move |index| {
+            let sample = &bytes[index * sample_bytes..][..sample_bytes];
+            let level = sample.iter().fold(0.0, |level, &byte| 256.0 * level + f64::from(byte));
+            let value = low + (high - low) * level / full;
+            if dtype == Dtype::Float32 { f64::from(value as f32) } else { value.round() }
+        })
+    }
+}
+
+fn decoder(bytes: &[u8]) -> Result<png::Reader<Cursor<&[u8]>>, png::DecodingError> {
     // By default it passes over some damage, and gives other samples or fewer channels.
     let mut options = png::DecodeOptions::default();
     options.set_ignore_adler32(false);
     options.set_skip_ancillary_crc_failures(false);
-    let mut decoder = png::Decoder::new_with_options(BufReader::new(file), options);
+    let mut decoder = png::Decoder::new_with_options(Cursor::new(bytes), options);
     decoder.set_transformations(png::Transformations::EXPAND);
-    let mut reader = decoder.read_info().map_err(invalid)?;
-    let ((color, depth), (width, height)) = (reader.output_color_type(), reader.info().size());
-    let shape = Shape::new(vec![height as usize, width as usize, color.samples()])?;
-    if reader.info().raw_bytes() as u64 / BEST_COMPRESSION > length {
-        return Err(damaged(
-            path,
-            format_args!("it is too short for the {width}x{height} pixels that its header promises"),
-        ));
-    }
-    if reader.info().palette.as_ref().is_some_and(|palette| palette.len() % 3 != 0 || palette.len() > 3 * 256) {
-        return Err(damaged(path, "its palette is not a list of up to 256 colours"));
-    }
-    let sample_bytes = if depth == BitDepth::Sixteen { 2 } else { 1 };
-    let mut bytes = vec![0; shape.elements() * sample_bytes];
-    reader.next_frame(&mut bytes).map_err(invalid)?;
-
-    let full = f64::from((1 << (8 * sample_bytes)) - 1);
-    // Grey samples of fewer than 8 bits have been stretched to a byte.
-    let is_grey = reader.info().color_type == ColorType::Grayscale;
-    let largest_sample = if is_grey { f64::from((1 << reader.info().bit_depth as u8) - 1) } else { full };
-    let [low, high] = range.unwrap_or(if dtype == Dtype::Int32 { [0.0, largest_sample] } else { default_range(dtype) });
-    let values = bytes.chunks_exact(sample_bytes).map(|sample| {
-        let level = sample.iter().fold(0.0, |level, &byte| 256.0 * level + f64::from(byte));
-        let value = low + (high - low) * level / full;
-        if dtype == Dtype::Float32 { value } else { value.round() }
-    });
-    Ok(Tensor::new(shape, dtype, values))
+    decoder.read_info()
 }
 
 /// Eight-bit pixels, row by row.

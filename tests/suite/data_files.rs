@@ -1,8 +1,10 @@
 //! `.npy` and `.png` files. Their bytes are put together here, from the formats' specifications.
 
-use serde_json::json;
+use std::process::Command;
 
-use crate::support::{COPY, Folder, kernel};
+use serde_json::{Value, json};
+
+use crate::support::{COPY, Folder, GLC, Ran, kernel};
 
 fn copier(shape: &[usize]) -> Folder {
     Folder::with(kernel(COPY, json!({"outputShape": shape, "inputs": null})))
@@ -42,6 +44,7 @@ fn npy_files_of_each_type_and_order() {
         (">i2", "False", numbers.map(|n| i16::from(n).to_be_bytes()).concat()),
         ("<i8", "False", numbers.map(|n| i64::from(n).to_le_bytes()).concat()),
         ("<f2", "False", numbers.map(|n| half::f16::from(n).to_le_bytes()).concat()),
+        ("=f4", "False", numbers.map(|n| f32::from(n).to_ne_bytes()).concat()),
         (">f8", "False", numbers.map(|n| f64::from(n).to_be_bytes()).concat()),
     ] {
         assert_eq!(
@@ -50,6 +53,44 @@ fn npy_files_of_each_type_and_order() {
             "{descr}"
         );
     }
+}
+
+#[test]
+fn any_byte_but_zero_is_true_in_a_mask() {
+    let folder = copier(&[3]);
+    folder.write("x.npy", npy("|b1", "False", "(3,)", &[0, 255, 1]));
+    assert_eq!(folder.data("p.json --input x=x.npy"), [0.0, 1.0, 1.0]);
+}
+
+/// `glc COMMAND p.json` for a kernel that reads none of its inputs, with room for far less than their floats.
+fn with_unread(folder: &Folder, command: &str, inputs: &[Value]) -> Ran {
+    let names: Vec<_> = (0..inputs.len()).map(|index| format!("x{index}")).collect();
+    let inputs: Value = names.iter().zip(inputs.to_vec()).collect();
+    let program = kernel("void main() { setOutput(1.0); }", json!({"variableNames": names, "inputs": inputs}));
+    folder.write("p.json", program.to_string());
+    let script = format!("ulimit -c 0; ulimit -d 800000; exec \"$0\" {command} p.json --format json");
+    Command::new("sh").args(["-c", &script, GLC]).current_dir(&folder.path).output().unwrap().into()
+}
+
+#[test]
+fn data_that_is_never_read_takes_little_memory() {
+    let folder = Folder::new();
+    let black =
+        |side: u32| png([side; 2], png::ColorType::Grayscale, png::BitDepth::One, &vec![0; (side / 8 * side) as usize]);
+    let zeros = |name: &str, descr: &str, count: u64, bytes: u64| {
+        let header = npy(descr, "False", &format!("({count},)"), &[]);
+        let file = std::fs::File::options().write(true).open(folder.write(name, &header).path.join(name)).unwrap();
+        file.set_len(header.len() as u64 + count * bytes).unwrap();
+    };
+    folder.write("large.png", black(16384)).write("huge.png", black(16392));
+    zeros("small.npy", "<f4", 1 << 20, 4);
+    zeros("huge.npy", "|u1", 32000 * 32000, 1);
+    for file in ["huge.png", "huge.npy"] {
+        assert_eq!(with_unread(&folder, "check", &[json!({"file": file})]).expect(1).codes(), ["limit-exceeded"]);
+    }
+    with_unread(&folder, "check", &vec![json!({"file": "small.npy"}); 300]).expect(0);
+    with_unread(&folder, "run", &[json!({"file": "large.png"}), json!({"shape": [32000, 32000], "random": {}})])
+        .expect(0);
 }
 
 #[test]

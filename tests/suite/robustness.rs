@@ -38,7 +38,10 @@ fn busy_worker(parent: &Child) -> i32 {
 }
 
 fn start(folder: &Folder, arguments: &str) -> Child {
-    folder.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    // A background job of a script inherits an ignored SIGINT.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=INT", GLC]).args(arguments.split(' ')).current_dir(&folder.path);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 fn kill(pid: i32, signal: Signal) {
@@ -96,6 +99,24 @@ fn a_write_that_is_cut_off_damages_no_file() {
             assert_eq!(ran.stderr.contains("cannot write"), ignores_signal);
             assert_eq!(fs::read_dir(&folder.path).unwrap().count(), 2, "no temporary file is left");
         }
+    }
+}
+
+#[test]
+fn only_a_pipe_that_the_command_line_names_is_read() {
+    let folder = Folder::with(kernel(COPY, json!({"expected": [1, 2, 3]})));
+    let pipes = ["x.json", "x.glsl", "x.npy", "x.png"];
+    assert!(Command::new("mkfifo").args(pipes).current_dir(&folder.path).status().unwrap().success());
+    let shell = |script: &str| {
+        Ran::from(Command::new("sh").args(["-c", script, GLC]).current_dir(&folder.path).output().unwrap())
+    };
+    assert_eq!(shell("timeout 60 \"$0\" test .").expect(2).last_line(), "1 passed, 1 failed");
+    shell("cat p.json | \"$0\" test /dev/stdin").expect(0);
+    let inputs = ["x.json", "x.npy", "x.png"].map(|file| kernel(COPY, json!({"inputs": {"x": {"file": file}}})));
+    let others = [json!({"outputShape": [1], "userCodeFile": "x.glsl"}), json!({"passes": [{"use": "x.json"}]})];
+    for program in inputs.iter().chain(&others) {
+        folder.write("p.json", program.to_string());
+        assert!(shell("timeout 60 \"$0\" check p.json").expect(2).stderr.contains("it is a pipe"));
     }
 }
 
