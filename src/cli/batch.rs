@@ -12,7 +12,7 @@ use super::discover::{Entry, discover};
 use crate::compile::STACK_BYTES;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
-use crate::{Case, Program, Runner, Settings};
+use crate::{Case, Program, Runner, Settings, io};
 
 /// One case on one target.
 pub struct Job<'a> {
@@ -137,7 +137,7 @@ impl<'a> Batch<'a> {
             match program.as_ref().map_err(Error::clone).and_then(|program| Ok((program, self.cases_of(program)?))) {
                 Ok((program, own)) => cases.extend(own.into_iter().map(|case| (program, case))),
                 Err(error) if only.unwrap_or(0) == 0 && (self.selects)(path, "", file.number) => {
-                    events.push(Event::Unreadable(path.clone(), error));
+                    events.push(Event::Unreadable(path.clone(), error.map(|fault| fault.in_file(io::name_of(path)))));
                 }
                 Err(_) => {}
             }

@@ -1,6 +1,6 @@
 //! `glc build`
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +10,8 @@ use super::Shell;
 use super::args::Values;
 use super::batch::{Batch, Event, Job};
 use super::console::Console;
-use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::export::{self, Artifact, Emit};
+use crate::diagnostic::{Code, Diagnostic, Result, Severity};
+use crate::export::{self, Artifact, Emit, escape_file_name};
 use crate::io;
 use crate::report::printable;
 
@@ -32,7 +32,7 @@ pub struct Args {
     /// What to produce [default: frag, and with -o also vert and manifest]
     #[arg(long, value_delimiter = ',')]
     emit: Vec<Emit>,
-    /// Write nothing, but fail with a diff if the folder's files are out of date
+    /// Write nothing, but fail with a diff if the folder's files are out of date or left over
     #[arg(long, requires = "output")]
     check: bool,
     #[command(flatten)]
@@ -56,12 +56,23 @@ impl Args {
         }
 
         let (mut owners, mut to_print) = (HashMap::new(), Vec::new());
-        let build = |_: &mut _, job: &Job<'_>| (job.path.to_owned(), export::build(job.case, &job.settings, &emits));
+        let (mut families, mut is_whole) = (BTreeSet::new(), self.values.case.is_none());
+        let build = |_: &mut _, job: &Job<'_>| {
+            let program = escape_file_name(&job.case.program_name);
+            (job.path.to_owned(), program, job.settings.target, export::build(job.case, &job.settings, &emits))
+        };
         Batch::new(&self.paths, &self.values).run(shell, build, |console, event| match event {
-            Event::Unreadable(_, error) | Event::Done((_, Err(error))) => console.report(error.diagnostics()),
-            Event::Done((path, Ok((artifacts, warnings)))) => {
+            Event::Unreadable(_, error) | Event::Done((.., Err(error))) => {
+                is_whole = false;
+                console.report(error.diagnostics());
+            }
+            Event::Done((path, program, target, Ok((artifacts, warnings)))) => {
                 console.report(&warnings);
                 let Some(folder) = &self.output else { return to_print.extend(artifacts) };
+                families.extend(artifacts.iter().filter_map(|Artifact { name, .. }| {
+                    let ending = name[name.rfind(&format!(".{target}."))?..].to_owned();
+                    Some(Family { source: path.clone(), program: program.clone(), ending })
+                }));
                 let delivered = claim(&mut owners, &artifacts, &path).and_then(|()| {
                     artifacts
                         .iter()
@@ -71,7 +82,25 @@ impl Args {
             }
         })?;
         print(&mut shell.console, &to_print);
+        if let Some(folder) = self.output.as_ref().filter(|_| is_whole) {
+            let present = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            let names: BTreeSet<_> = present.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            let others = names.iter().filter(|name| !owners.contains_key(*name));
+            for name in others.filter(|name| families.iter().any(|family| family.has(name))) {
+                self.report_leftover(&folder.join(name), &mut shell.console);
+            }
+        }
         Ok(())
+    }
+
+    /// It is not deleted, since only its name says that glc wrote it.
+    fn report_leftover(&self, path: &Path, console: &mut Console) {
+        let severity = if self.check { Severity::Error } else { Severity::Warning };
+        let message = format!("`{}` is left over: no case or pass builds it now", io::name_of(path));
+        console.report([&Diagnostic::new(severity, Code::StaleOutput, message).with_help("delete it")]);
+        if self.check && !console.is_human() {
+            console.json(&json!({"file": path.to_string_lossy(), "status": "stale"}));
+        }
     }
 
     fn deliver(&self, path: &Path, artifact: &Artifact, console: &mut Console) -> Result<()> {
@@ -98,11 +127,32 @@ impl Args {
     }
 }
 
+/// The files of one program, target and kind. Other commands may build other families into the same folder.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Family {
+    source: PathBuf,
+    program: String,
+    /// Such as `.webgl2.frag`.
+    ending: String,
+}
+
+impl Family {
+    fn has(&self, name: &str) -> bool {
+        let rest =
+            name.strip_prefix(&self.program).filter(|rest| rest.starts_with('.') && rest.ends_with(&self.ending));
+        // `blur.big.json` writes names that look like those of a case of `blur.json`.
+        let is_neighbours = |end: usize| {
+            ["json", "jsonc"].iter().any(|json| self.source.with_file_name(format!("{}.{json}", &name[..end])).exists())
+        };
+        rest.is_some() && !name.match_indices('.').any(|(end, _)| end > self.program.len() && is_neighbours(end))
+    }
+}
+
 /// One program must not overwrite another's files.
 fn claim(owners: &mut HashMap<String, PathBuf>, artifacts: &[Artifact], path: &Path) -> Result<()> {
     for Artifact { name, .. } in artifacts {
         if let Some(other) = owners.insert(name.clone(), path.to_owned()) {
-            let message = format!("`{}` and `{}` would both write `{name}`", other.display(), path.display());
+            let message = format!("`{}` and `{}` would both write `{name}`", io::name_of(&other), io::name_of(path));
             return Err(Diagnostic::error(Code::InvalidName, message)
                 .with_help("give one of them another `name`")
                 .into());
@@ -117,7 +167,7 @@ fn stale(path: &Path, present: Option<&[u8]>, wanted: &[u8]) -> Diagnostic {
     let diff = texts.map(|(old, new)| {
         similar::TextDiff::from_lines(old, new).unified_diff().header("on disk", "built now").to_string()
     });
-    Diagnostic::error(Code::StaleOutput, format!("`{}` is {state}", path.display()))
+    Diagnostic::error(Code::StaleOutput, format!("`{}` is {state}", io::name_of(path)))
         .with_helps(diff)
         .with_help("run the same command without `--check`")
 }
@@ -131,6 +181,11 @@ fn print(console: &mut Console, artifacts: &[Artifact]) {
         if artifacts.len() > 1 {
             console.line(format!("// ==> {name} <=="));
         }
-        console.bytes(bytes);
+        if std::io::stdout().is_terminal() {
+            // A comment may hold anything.
+            console.text(String::from_utf8_lossy(bytes).replace('\u{1b}', "\u{fffd}"));
+        } else {
+            console.bytes(bytes);
+        }
     }
 }

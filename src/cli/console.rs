@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::args::{Format, Shared};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::report::{github, human, json, sarif};
+use crate::report::{defused, github, human, json, sarif};
 
 pub struct Console {
     pub format: Format,
@@ -53,25 +53,39 @@ impl Console {
             } else if self.allowed.contains(&diagnostic.code) {
                 continue;
             }
-            // People need to hear of a warning once. A machine gets it for each target.
-            let target = diagnostic.target.filter(|_| diagnostic.is_error() || self.format == Format::Json);
-            let case = diagnostic.case.as_ref().filter(|_| diagnostic.is_error());
-            if !self.said.insert(format!("{diagnostic}{:?}{target:?}{case:?}", diagnostic.code_position())) {
+            if !self.said.insert(self.identity(diagnostic)) {
                 continue;
             }
             *(if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings }) += 1;
             match self.format {
                 Format::Human => self.note(format_args!("{}\n", human::render(diagnostic))),
                 Format::Json if self.diagnostics_are_results => self.json(&json::diagnostic(diagnostic)),
-                Format::Json => self.note(json::diagnostic(diagnostic)),
+                Format::Json => self.note_json(diagnostic),
                 Format::Github => self.line(github::render(diagnostic)),
                 Format::Sarif => self.for_sarif.push(diagnostic.clone()),
             }
         }
     }
 
+    /// Annotations show only a place and a message, so those that share both are the same, whatever led to them.
+    fn annotates(&self) -> bool {
+        matches!(self.format, Format::Github | Format::Sarif)
+    }
+
+    fn identity(&self, diagnostic: &Diagnostic) -> String {
+        if self.annotates() {
+            return diagnostic.to_string();
+        }
+        // People need to hear of a warning once. A machine gets it for each target.
+        let target = diagnostic.target.filter(|_| diagnostic.is_error() || self.format == Format::Json);
+        let case = diagnostic.case.as_ref().filter(|_| diagnostic.is_error());
+        format!("{diagnostic}{:?}{target:?}{case:?}", diagnostic.code_position())
+    }
+
     pub fn next_file(&mut self) {
-        self.said.clear();
+        if !self.annotates() {
+            self.said.clear();
+        }
     }
 
     pub fn fail(&mut self, status: u8) {
@@ -80,12 +94,16 @@ impl Console {
 
     /// A line on standard error, where nothing can be done about a failure.
     pub fn note(&self, text: impl Display) {
-        let _ = self.without_progress(|| anstream::stderr().write_all(format!("{text}\n").as_bytes()));
+        let _ = self.without_progress(|| anstream::stderr().write_all(defused(&format!("{text}\n")).as_bytes()));
+    }
+
+    fn note_json(&self, diagnostic: &Diagnostic) {
+        let _ = json::write_line(&json::diagnostic(diagnostic), &mut BufWriter::new(io::stderr()));
     }
 
     /// Text on standard output. Its styles are stripped unless colour is on.
     pub fn text(&mut self, text: impl Display) {
-        self.write(|_| anstream::stdout().write_all(text.to_string().as_bytes()));
+        self.write(|_| anstream::stdout().write_all(defused(&text.to_string()).as_bytes()));
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -93,9 +111,7 @@ impl Console {
     }
 
     pub fn json(&mut self, value: &impl Serialize) {
-        self.write(|out| {
-            serde_json::to_writer(&mut *out, value).map_err(io::Error::from).and_then(|()| out.write_all(b"\n"))
-        });
+        self.write(|out| json::write_line(value, out));
     }
 
     /// Bytes on standard output, exactly as they are.
@@ -114,7 +130,7 @@ impl Console {
         if error.kind() != io::ErrorKind::BrokenPipe {
             self.fail(Code::Io.exit_status());
             let fault = Diagnostic::error(Code::Io, format!("cannot write to standard output: {error}"));
-            self.note(if self.is_human() { human::render(&fault) } else { json::diagnostic(&fault).to_string() });
+            if self.is_human() { self.note(human::render(&fault)) } else { self.note_json(&fault) }
         }
     }
 

@@ -1,8 +1,10 @@
 //! Finds the files that paths name.
 
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::console::Console;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::io;
 
 /// A file to read.
@@ -15,24 +17,47 @@ pub struct Entry {
 pub fn discover(paths: &[PathBuf], console: &mut Console) -> Vec<Entry> {
     let mut entries = Vec::new();
     for path in paths {
-        if !path.is_dir() {
+        if path.is_dir() {
+            entries.extend(search(path, console).into_iter().map(|path| Entry { path, is_found: true }));
+        } else {
             entries.push(Entry { path: path.clone(), is_found: false });
+        }
+    }
+    // A link to a file is a program of its own, since its name and its neighbours differ.
+    let identity =
+        |path: &Path| Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let mut seen = HashSet::new();
+    entries.retain(|entry| seen.insert(identity(&entry.path).unwrap_or_else(|| entry.path.clone())));
+    entries
+}
+
+/// Linked folders come last, so that a file is known by its own path if it has one here.
+fn search(root: &Path, console: &mut Console) -> Vec<PathBuf> {
+    let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let (mut files, mut searched, mut waiting) = (Vec::new(), HashSet::new(), VecDeque::from([root.to_owned()]));
+    while let Some(folder) = waiting.pop_front() {
+        if !searched.insert(real(&folder)) {
+            continue;
+        }
+        if folder != root && real(root).starts_with(real(&folder)) {
+            let name = io::name_of(&folder);
+            let message = format!("`{name}` is not searched, since it links to a folder above `{}`", io::name_of(root));
+            console.report([&Diagnostic::warning(Code::Usage, message).in_file(name)]);
             continue;
         }
         // A test must not drop out unseen because git ignores it, so only hidden folders and packages are passed over.
-        let mut walk = ignore::WalkBuilder::new(path);
+        let mut walk = ignore::WalkBuilder::new(&folder);
         walk.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
         for found in walk.filter_entry(|entry| entry.file_name() != "node_modules").build() {
             match found.map(ignore::DirEntry::into_path) {
-                Ok(file) if is_json(&file) && !file.is_dir() => entries.push(Entry { path: file, is_found: true }),
-                Ok(_) => {}
-                Err(error) => console.report(io::cannot("search", path, error).diagnostics()),
+                Ok(file) if !file.is_dir() => files.extend(is_json(&file).then_some(file)),
+                Ok(link) if link.is_symlink() => waiting.push_back(link),
+                Ok(inner) => _ = searched.insert(real(&inner)),
+                Err(error) => console.report(io::cannot("search", &folder, error).diagnostics()),
             }
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    entries.retain(|entry| seen.insert(entry.path.clone()));
-    entries
+    files
 }
 
 pub fn is_json(path: &Path) -> bool {

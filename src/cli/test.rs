@@ -108,7 +108,7 @@ impl Args {
             |console, event| match event {
                 Event::Done(verdict) => verdict.into_iter().for_each(|verdict| tally.add(verdict, console)),
                 Event::Unreadable(path, error) => {
-                    let name = path.display().to_string();
+                    let name = io::name_of(&path);
                     tally.add(Verdict { path, name, diagnostics: error.diagnostics, ..Verdict::default() }, console);
                 }
             },
@@ -185,8 +185,7 @@ impl Tally {
         }
         let has_passed = !diagnostics.iter().any(Diagnostic::is_error);
         *(if has_passed { &mut self.passed } else { &mut self.failed }) += 1;
-        let (file, title) =
-            (path.to_string_lossy(), target.map_or(name.clone(), |target| format!("{name} ({target})")));
+        let (file, title) = (io::name_of(&path), target.map_or(name.clone(), |target| format!("{name} ({target})")));
         if !console.is_human() {
             let status = if !has_passed {
                 "failed"

@@ -1,6 +1,6 @@
 //! Workflow commands, which GitHub Actions shows on the lines of a pull request.
 
-use super::printable_lines;
+use super::{printable, printable_lines};
 use crate::diagnostic::Diagnostic;
 
 pub fn render(diagnostic: &Diagnostic) -> String {
@@ -22,5 +22,5 @@ fn escape_data(text: &str) -> String {
 }
 
 fn escape_property(text: &str) -> String {
-    escape_data(text).replace(':', "%3A").replace(',', "%2C")
+    printable(&escape_data(text)).replace(':', "%3A").replace(',', "%2C")
 }

@@ -20,7 +20,8 @@ pub fn render(diagnostic: &Diagnostic) -> String {
         Some(at) => format!("{}:{}:{}", printable(&file), at.line, at.column),
         None => printable(&file).into_owned(),
     });
-    elements.extend(in_file.clone().filter(|_| primary.is_none()).map(|file| Origin::path(file).into()));
+    let is_named = diagnostic.file().is_some_and(|file| diagnostic.message.contains(&format!("`{file}`")));
+    elements.extend(in_file.clone().filter(|_| primary.is_none() && !is_named).map(|file| Origin::path(file).into()));
     let lead = |position: usize| {
         in_file.as_ref().filter(|_| position == 0).map_or(String::new(), |place| format!("{place}, "))
     };

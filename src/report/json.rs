@@ -1,8 +1,27 @@
-//! A diagnostic as one line of JSON.
+//! Lines of JSON, and a diagnostic as one.
 
-use serde_json::{Value, json};
+use std::io::{self, Write};
 
+use serde::Serialize;
+use serde_json::{Serializer, Value, json};
+
+use super::is_active;
 use crate::diagnostic::Diagnostic;
+
+/// JSON needs escapes only below U+0020, but a terminal acts on more.
+struct Escaping;
+
+impl serde_json::ser::Formatter for Escaping {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        text.chars()
+            .try_for_each(|c| if is_active(c) { write!(out, "\\u{:04x}", c as u32) } else { write!(out, "{c}") })
+    }
+}
+
+pub fn write_line(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    value.serialize(&mut Serializer::with_formatter(&mut *out, Escaping))?;
+    out.write_all(b"\n")
+}
 
 /// What does not apply is `null`, but for the keys that only some diagnostics have at all.
 pub fn diagnostic(diagnostic: &Diagnostic) -> Value {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{human, printable};
+use super::{defused, human, printable};
 use crate::diagnostic::Diagnostic;
 
 pub struct Junit(TestSuite);
@@ -27,7 +27,7 @@ impl Junit {
                 status
                     .set_message(&*printable(&first.message))
                     .set_type(first.code())
-                    .set_description(text.join("\n\n"));
+                    .set_description(defused(&text.join("\n\n")));
                 status
             });
         let mut case = TestCase::new(&*printable(name), status);

@@ -12,9 +12,18 @@ pub mod trace;
 
 use std::borrow::Cow;
 
-/// `text` with every character that a terminal would act on written as an escape.
+/// Whether a terminal would act on it, or XML refuse it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Text that is already laid out and styled, with U+FFFD for each other active character. No column moves.
+pub fn defused(text: &str) -> String {
+    text.replace(|c| is_active(c) && !matches!(c, '\n' | '\r' | '\t' | '\u{1b}'), "\u{fffd}")
+}
+
+/// `text` with every active character written as an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_active) {
         return Cow::Borrowed(text);
     }

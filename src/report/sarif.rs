@@ -17,19 +17,37 @@ pub fn log(diagnostics: &[Diagnostic]) -> Value {
         let summary = text.split("\n\n").next().unwrap_or(text).replace('\n', " ");
         json!({"id": code.name(), "shortDescription": {"text": summary}, "help": {"text": text, "markdown": text}})
     });
-    json!({
+    // GitHub refuses a whole log for one result that has no location.
+    let (placed, unplaced): (Vec<_>, Vec<_>) = diagnostics.iter().partition(|diagnostic| diagnostic.file().is_some());
+    let mut log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "glc", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)}},
             "columnKind": "unicodeCodePoints",
-            "results": Value::from_iter(diagnostics.iter().map(result)),
+            "results": Value::from_iter(placed.into_iter().map(result)),
         }],
-    })
+    });
+    if !unplaced.is_empty() {
+        log["runs"][0]["invocations"] = json!([{
+            "executionSuccessful": !unplaced.iter().any(|diagnostic| diagnostic.is_error()),
+            "toolExecutionNotifications": Value::from_iter(unplaced.into_iter().map(notification)),
+        }]);
+    }
+    log
+}
+
+fn notification(diagnostic: &Diagnostic) -> Value {
+    let (rule, level) = (diagnostic.code(), diagnostic.severity.to_string());
+    json!({"associatedRule": {"id": rule}, "level": level, "message": message(diagnostic)})
+}
+
+fn message(diagnostic: &Diagnostic) -> Value {
+    let help = diagnostic.help.iter().map(|help| format!("\nhelp: {help}"));
+    json!({"text": diagnostic.message.clone() + &help.collect::<String>()})
 }
 
 fn result(diagnostic: &Diagnostic) -> Value {
-    let help = diagnostic.help.iter().map(|help| format!("\nhelp: {help}"));
     let related = diagnostic
         .related
         .iter()
@@ -43,7 +61,7 @@ fn result(diagnostic: &Diagnostic) -> Value {
     json!({
         "ruleId": diagnostic.code(),
         "level": diagnostic.severity.to_string(),
-        "message": {"text": diagnostic.message.clone() + &help.collect::<String>()},
+        "message": message(diagnostic),
         "locations": Value::from_iter(location),
         "relatedLocations": Value::from_iter(related),
     })
@@ -51,11 +69,11 @@ fn result(diagnostic: &Diagnostic) -> Value {
 
 fn place(file: &str, span: Option<Span>) -> Value {
     let scheme = if file.starts_with('/') { "file://" } else { "" };
-    let mut place =
-        json!({"artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS))}});
-    if let Some((start, end)) = span.map(|span| (span.start(), span.end())) {
-        place["region"] =
-            json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column});
-    }
-    place
+    // GitHub wants a line even for what concerns a whole file.
+    let region = span.map_or(json!({"startLine": 1}), |span| {
+        let (start, end) = (span.start(), span.end());
+        json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+    });
+    let uri = format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS));
+    json!({"artifactLocation": {"uri": uri}, "region": region})
 }
