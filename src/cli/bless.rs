@@ -1,21 +1,22 @@
 //! `glc test --bless`: writes results into program files, and changes nothing else in them.
 
-use std::ops::Range;
+mod edit;
+mod names;
+
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jsonc_parser::ast::{Object, Value};
-use jsonc_parser::common::Ranged;
-use jsonc_parser::tokens::Token;
-use jsonc_parser::{Scanner, ScannerOptions};
 
 use super::batch::Job;
-use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::export::escape_file_name;
-use crate::front::{self, CONTENT_KEYS, json};
+use crate::front::{self, CONTENT_KEYS, TENSOR_KEYS, json};
 use crate::io::{self, npy};
-use crate::source::Span;
+use crate::source::Source;
+use crate::tensor::bracketed;
 use crate::{Dtype, Tensor};
+use edit::{Properties, bytes_of, given, set_expected};
+use names::Names;
 
 /// Larger results go into a `.npy` file beside the program.
 const MOST_INLINE: usize = 256;
@@ -23,11 +24,13 @@ const MOST_INLINE: usize = 256;
 pub struct Snapshot {
     pub path: PathBuf,
     case: Option<String>,
-    object: Span,
+    /// The file as it was when the case ran.
+    source: Arc<Source>,
     result: Tensor,
 }
 
-type Edit = (Range<usize>, String);
+/// The name of a case, or `None` for the file's own values, and the object for its `expected`.
+type Holder<'a> = (Option<&'a str>, &'a Object<'a>);
 
 impl Snapshot {
     pub fn new(job: &Job<'_>, result: Tensor) -> Self {
@@ -37,103 +40,107 @@ impl Snapshot {
         } else {
             result
         };
-        Self { path: job.path.to_owned(), case: job.case.name.clone(), object: job.case.object.clone(), result }
+        let source = Arc::clone(job.case.object.source());
+        Self { path: job.path.to_owned(), case: job.case.name.clone(), source, result }
     }
 
-    /// The `data` or `file` property. The file is written here.
-    fn content(&self) -> Result<String> {
-        let Self { path, case, result, .. } = self;
-        if result.dims().elements() <= MOST_INLINE {
-            let numbers = (0..result.dims().elements())
-                .map(|index| serde_json::to_string(&result.number(index)).unwrap_or_default());
-            return Ok(format!("\"data\": [{}]", join(numbers, ", ")));
-        }
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let case = case.as_ref().map(|case| format!(".{}", escape_file_name(case))).unwrap_or_default();
-        let name = format!("{stem}{case}.expected.npy");
-        io::write_atomically(&path.with_file_name(&name), |file| npy::write(result, file))?;
-        Ok(format!("\"file\": {}", serde_json::Value::from(name)))
-    }
-
-    fn edits(&self, holder: &Object<'_>, text: &str) -> Result<Vec<Edit>> {
-        let content = self.content()?;
-        let Some(present) = holder.get("expected") else {
-            return Ok(append(holder, &format!("\"expected\": {{{content}}}"), text));
-        };
-        let Value::Object(expected) = &present.value else {
-            return Ok(vec![(bytes_of(&present.value), format!("{{{content}}}"))]);
-        };
-        let mut edits = match CONTENT_KEYS.iter().find_map(|key| expected.get(key)) {
-            Some(old) => vec![(bytes_of(old), content)],
-            None => append(expected, &content, text),
-        };
-        edits.extend(expected.get("shape").map(|old| (bytes_of(&old.value), self.result.dims().to_string())));
-        edits.extend(expected.get("dtype").map(|old| (bytes_of(&old.value), format!("\"{}\"", self.result.dtype()))));
-        Ok(edits)
+    fn data(&self) -> String {
+        let number = |index| serde_json::to_string(&self.result.number(index)).unwrap_or_default();
+        bracketed((0..self.result.dims().elements()).map(number))
     }
 }
 
 pub fn check_path(path: &Path) -> Result<()> {
-    if path != Path::new(io::STDIN) && !front::is_module(path) {
+    if path != Path::new(io::STDIN) && !front::is_module(path) && io::refuse_stream(path).is_ok() {
         return Ok(());
     }
     Err(Diagnostic::error(Code::Usage, format!("`--bless` can write only to JSON files, not to `{}`", path.display()))
         .into())
 }
 
-/// Records results that all belong to one file.
+/// Records results that all belong to one file, beside any that another run has recorded meanwhile.
 pub fn record(snapshots: &[Snapshot]) -> Result<()> {
-    let Some(Snapshot { path, object, .. }) = snapshots.first() else { return Ok(()) };
-    let source = object.source();
-    if io::read_source(path)?.text() != source.text() {
-        return Err(io::cannot("write", path, "it changed while its tests ran"));
+    let Some(Snapshot { path, source: tested, .. }) = snapshots.first() else { return Ok(()) };
+    let real = path.canonicalize().map_err(|error| io::cannot("write", path, error))?;
+    // Not the file, which is replaced, and whose neighbours compete for names.
+    let _lock = io::lock_folder(real.parent().unwrap_or(&real))?;
+    let source = io::read_source(path)?;
+    let (root, text) = (json::parse(&source)?, source.text());
+    let changed = || io::cannot("write", path, "it changed while its tests ran");
+    if text != tested.text() && program_of(&root, text) != program_of(&json::parse(tested)?, tested.text()) {
+        return Err(changed());
     }
-    let root = json::parse(source)?;
-    let mut edits = Vec::new();
-    for snapshot in snapshots {
-        let holder = object_at(&root, &snapshot.object.range())
-            .ok_or_else(|| io::cannot("write", path, "a case is not in it"))?;
-        edits.extend(snapshot.edits(holder, source.text())?);
+
+    let holders = holders(&root);
+    let is_blessed = |case: Option<&str>| snapshots.iter().any(|snapshot| snapshot.case.as_deref() == case);
+    let mut names = Names::new(&real, &root);
+    let (mut edits, mut files) = (Vec::new(), Vec::new());
+    // A case that inherited the file's old values, and has no new ones, keeps them as its own.
+    if let Some(old) = root.as_object().and_then(values_of).filter(|_| is_blessed(None)) {
+        let unset = TENSOR_KEYS.iter().map(|&key| (key, "null".to_owned())).collect();
+        for (_, heir) in holders.iter().filter(|(case, holder)| !is_blessed(*case) && values_of(holder).is_none()) {
+            edits.extend(set_expected(heir, &properties_of(old, text), &unset, text));
+            names.count(old);
+        }
     }
-    edits.sort_by_key(|(range, _)| range.start);
-    let mut text = source.text().to_owned();
-    edits.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));
+    for snapshot @ Snapshot { case, result, .. } in snapshots {
+        let (_, holder) = holders.iter().find(|(name, _)| *name == case.as_deref()).ok_or_else(changed)?;
+        let content = if result.dims().elements() <= MOST_INLINE {
+            ("data", snapshot.data())
+        } else {
+            // A file beside a link would hide the one beside the program.
+            let real_one = |program: &Path, name: &str| program.with_file_name(name).canonicalize().ok();
+            let is_seen = |name: &String| real_one(path, name).is_none_or(|seen| Some(seen) == real_one(&real, name));
+            let name = names.free(case.as_deref(), values_of(holder)).find(is_seen).unwrap_or_default();
+            files.push((real.with_file_name(&name), result));
+            ("file", serde_json::Value::from(name).to_string())
+        };
+        let form = vec![("shape", result.dims().to_string()), ("dtype", format!("\"{}\"", result.dtype()))];
+        edits.extend(set_expected(holder, &vec![content], &form, text));
+    }
 
     let had_mark = std::fs::read(path).is_ok_and(|bytes| encoding_rs::Encoding::for_bom(&bytes).is_some());
-    io::write_bytes(path, [if had_mark { "\u{feff}" } else { "" }, &text].concat().as_bytes())
+    let text = [if had_mark { "\u{feff}" } else { "" }, &edit::apply(edits, text)].concat();
+    io::uninterrupted(|| {
+        files.iter().try_for_each(|(path, result)| io::write_atomically(path, |file| npy::write(result, file)))?;
+        io::write_bytes(path, text.as_bytes())
+    })
 }
 
-fn bytes_of(node: &impl Ranged) -> Range<usize> {
-    node.start()..node.end()
-}
-
-fn object_at<'a>(value: &'a Value<'a>, bytes: &Range<usize>) -> Option<&'a Object<'a>> {
-    match value {
-        _ if !bytes_of(value).contains(&bytes.start) => None,
-        Value::Object(object) if bytes_of(object) == *bytes => Some(object),
-        Value::Object(object) => object.properties.iter().find_map(|property| object_at(&property.value, bytes)),
-        Value::Array(array) => array.elements.iter().find_map(|element| object_at(element, bytes)),
-        _ => None,
+fn holders<'a>(root: &'a Value<'a>) -> Vec<Holder<'a>> {
+    let Some(root) = root.as_object() else { return Vec::new() };
+    let mut holders = vec![(None, root)];
+    match root.get("cases").map(|cases| &cases.value) {
+        Some(Value::Object(cases)) => {
+            holders.extend(
+                cases.properties.iter().filter_map(|case| Some((Some(case.name.as_str()), case.value.as_object()?))),
+            );
+        }
+        Some(Value::Array(cases)) => {
+            let cases = cases.elements.iter().filter_map(Value::as_object);
+            holders.extend(cases.filter_map(|case| Some((Some(&*case.get_string("name")?.value), case))));
+        }
+        _ => {}
     }
+    holders
 }
 
-/// Adds a last property in the manner of those before it, after any comment on them.
-fn append(object: &Object<'_>, property: &str, text: &str) -> Vec<Edit> {
-    let close = object.end() - 1;
-    let at = text[..close].trim_end().len();
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let indent_at = |offset: usize| {
-        let line = &text[text[..offset].rfind('\n').map_or(0, |end| end + 1)..];
-        &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+/// All that decides the results: the text of each property but `expected`, by case.
+fn program_of<'a>(root: &'a Value<'a>, text: &'a str) -> Vec<(Option<&'a str>, Vec<&'a str>)> {
+    let texts = |holder: &Object<'_>| {
+        let properties = holder.properties.iter().filter(|it| !matches!(it.name.as_str(), "expected" | "cases"));
+        properties.map(|property| &text[bytes_of(property)]).collect()
     };
-    let has_lines = text[at..close].contains('\n');
-    let Some(last) = object.properties.last() else {
-        let lead = if has_lines { format!("{newline}{}  ", indent_at(close)) } else { String::new() };
-        return vec![(at..at, format!("{lead}{property}"))];
-    };
-    let mut rest = Scanner::new(&text[last.end()..close], &ScannerOptions::default());
-    let has_comma = std::iter::from_fn(|| rest.scan().ok().flatten()).any(|token| token == Token::Comma);
-    let lead = if has_lines { format!("{newline}{}", indent_at(last.start())) } else { " ".to_owned() };
-    let (before, after) = if has_comma { ("", ",") } else { (",", "") };
-    vec![(last.end()..last.end(), before.to_owned()), (at..at, format!("{lead}{property}{after}"))]
+    holders(root).into_iter().map(|(case, holder)| (case, texts(holder))).collect()
+}
+
+/// Its `expected`, if that is more than tolerances.
+fn values_of<'a>(holder: &'a Object<'a>) -> Option<&'a Value<'a>> {
+    holder.get("expected").map(|expected| &expected.value).filter(|expected| front::has_values(expected))
+}
+
+fn properties_of(tensor: &Value<'_>, text: &str) -> Properties {
+    let Value::Object(object) = tensor else { return vec![("data", text[bytes_of(tensor)].to_owned())] };
+    let keys = CONTENT_KEYS.iter().chain(TENSOR_KEYS);
+    keys.filter_map(|&key| Some((key, text[bytes_of(&given(object, key)?.value)].to_owned()))).collect()
 }

@@ -1,5 +1,6 @@
 //! Tests of the `glc` binary and of the library's public API. Those that run shaders need a GL driver.
 
+mod bless;
 mod cases;
 mod data_files;
 mod devices;
@@ -7,6 +8,7 @@ mod diagnostics;
 mod examples;
 mod indexing;
 mod modules;
+mod reports;
 mod robustness;
 mod sanitizer;
 mod support;

@@ -1,4 +1,4 @@
-//! Cases, blessing, sharding, watching, and the tutorial.
+//! Cases, folders, sharding, watching, and the tutorial.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -6,25 +6,6 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::support::{COPY, Folder, GLC, Ran, kernel};
-
-#[test]
-fn blessing_changes_only_the_results() {
-    let before = "\u{feff}{\r\n\t// doubles\r\n\t\"variableNames\": [\"x\"], \"outputShape\": [2], \"inputs\": {\"x\": {\"range\": {}}},\r\n\
-        \t\"userCode\": \"void main() { setOutput(2.0 * getXAtOutCoords()); }\",\r\n\t\"cases\": {\r\n\
-        \t\t\"right\": {\"expected\": [0.00001, 2]},\r\n\
-        \t\t\"stale\": {\"expected\": {\"shape\": [3], \"data\": [7, 7, 7], /* loose */ \"atol\": 0.5}},\r\n\
-        \t\t\"new\": {\r\n\t\t\t\"outputShape\": [1] // one\r\n\t\t},\r\n\
-        \t\t\"a/b\": {\"outputShape\": [300],},\r\n\t},\r\n}\r\n";
-    let after = before
-        .replace("[3], \"data\": [7, 7, 7]", "[2], \"data\": [0.0, 2.0]")
-        .replace("[1] // one", "[1], // one\r\n\t\t\t\"expected\": {\"data\": [0.0]}")
-        .replace("[300],}", "[300], \"expected\": {\"file\": \"p.a%2Fb.expected.npy\"},}");
-    let folder = Folder::with(before);
-    assert!(folder.glc("test p.json --bless").expect(0).stdout.contains("blessed 3 results"));
-    assert_eq!(folder.text("p.json"), after);
-    assert_eq!(folder.glc("test .").expect(0).last_line(), "4 passed, 0 failed");
-    assert!(!folder.glc("test p.json --bless").expect(0).stdout.contains("blessed"));
-}
 
 #[test]
 fn shards_cover_every_case_once_and_filters_choose() {
@@ -46,7 +27,7 @@ fn shards_cover_every_case_once_and_filters_choose() {
     };
     let mut sharded = [names("--shard 1/3"), names("--shard 2/3"), names("--shard 3/3 --jobs 8")].concat();
     sharded.sort();
-    assert_eq!(sharded, ["./broken.json", "p/n0", "p/n1", "p/n2", "p/n3", "p/n4", "q"]);
+    assert_eq!(sharded, ["broken.json", "p/n0", "p/n1", "p/n2", "p/n3", "p/n4", "q"]);
     assert_eq!(names("--filter n3"), ["p/n3"]);
     folder.glc("test . --filter nothing").expect(2);
     assert_eq!(folder.glc("test . --junit r.xml").expect(1).last_line(), "6 passed, 1 failed");
@@ -69,6 +50,52 @@ fn values_override_each_other_in_order() {
     assert_eq!(folder.data("p.json"), [123.0]);
     assert_eq!(folder.data("p.json --uniform c=4 --input start=5000"), [5124.0]);
     folder.glc("run p.json --uniform d=4").expect(2);
+}
+
+#[test]
+fn used_files_keep_their_own_tensors_and_faults_at_the_same_offsets() {
+    let scale = |by: Value| {
+        let code = "void main() { setOutput(getXAtOutCoords() * getWAtOutCoords()); }";
+        let pass = kernel(code, json!({"name": "scale", "variableNames": ["x", "w"], "inputs": {"w": by}}));
+        json!({"passes": [pass]}).to_string()
+    };
+    let passes = json!([{"use": "a.json"}, {"use": "b.json", "bind": {"x": "a"}}]);
+    let folder = Folder::with(json!({"inputs": {"x": [1, 1, 1]}, "passes": passes}));
+    folder.write("a.json", scale(json!([2, 2, 2]))).write("b.json", scale(json!([3, 3, 3])));
+    assert_eq!(folder.data("p.json"), [6.0; 3]);
+    folder.write("a.json", scale(json!("x"))).write("b.json", scale(json!("x")));
+    assert_eq!(folder.glc("check p.json --format json").expect(1).codes(), ["invalid-value"; 2]);
+}
+
+#[test]
+fn linked_folders_are_searched_once() {
+    let (folder, program) = (Folder::new(), kernel(COPY, json!({"expected": [1, 2, 3]})).to_string());
+    folder.write("suite/own/a.json", &program).write("elsewhere/b.json", &program);
+    for (link, to) in [("again", "own"), ("more", "../elsewhere"), ("own/loop", ".."), ("up", ".."), ("gone", "none")] {
+        std::os::unix::fs::symlink(to, folder.path.join("suite").join(link)).unwrap();
+    }
+    let ran = folder.glc("test suite ./suite/own/a.json --format json").expect(0);
+    let files: Vec<_> = ran.objects("status").iter().map(|test| test["file"].clone()).collect();
+    assert_eq!(files, ["suite/own/a.json", "suite/more/b.json"]);
+    assert!(ran.stderr.contains("`suite/up` is not searched"));
+}
+
+#[test]
+fn files_of_a_removed_case_fail_the_check_and_those_of_other_builds_do_not() {
+    let program = |cases: Value| kernel(COPY, json!({"cases": cases})).to_string();
+    let folder = Folder::with(program(json!({"kept": {}, "gone": {}})));
+    folder.write("p.big.json", program(Value::Null)).write("out/p.notes.txt", "");
+    for arguments in ["p.json", "p.big.json", "p.json --target webgl1", "p.json --emit js"] {
+        folder.glc(&format!("build {arguments} -o out")).expect(0);
+    }
+    folder.glc("build p.json -o out --check --case kept").expect(0);
+    folder.write("p.json", program(json!({"kept": {}})));
+    assert_eq!(folder.glc("build p.json -o out --format json").expect(0).codes(), ["stale-output"; 3]);
+    assert_eq!(folder.glc("build p.json -o out --check --format json").expect(1).codes(), ["stale-output"; 3]);
+    for ending in ["frag", "vert", "manifest.json"] {
+        std::fs::remove_file(folder.path.join(format!("out/p.gone.webgl2.{ending}"))).unwrap();
+    }
+    folder.glc("build p.json -o out --check").expect(0);
 }
 
 #[test]
