@@ -33,16 +33,18 @@ fn callee(expr: &Expr) -> &str {
     if let ExprKind::Call(name, _) = &expr.kind { name } else { "" }
 }
 
-fn coordinate_struct(_: &Fault<'_>, subject: &Expr, operands: &[Expr]) -> Option<String> {
+fn coordinate_struct(fault: &Fault<'_>, subject: &Expr, operands: &[Expr]) -> Option<String> {
     let is_struct = |ty: &&Type| matches!(ty, Type::Named(name) if name == "ivec5" || name == "ivec6");
     let constructed = Some(&subject.ty).filter(|_| matches!(subject.kind, ExprKind::Call(_, Callee::Constructor)));
     let ty = operands.iter().map(|operand| &operand.ty).chain(constructed).find(is_struct)?;
     let fields = if ty.to_string() == "ivec5" { "x y z w u" } else { "x y z w u v" };
-    matches!(
+    let is_operation = matches!(
         subject.kind,
         ExprKind::Binary(_) | ExprKind::Index | ExprKind::Call(..) | ExprKind::Field(_) | ExprKind::Assign(_)
-    )
-    .then(|| format!("`{ty}` is a struct with the fields `{fields}`, not a vector: work on one field at a time"))
+    );
+    // ANGLE puts that error on the variable, and not on its brackets.
+    (is_operation || fault.reason.contains("is not of type array"))
+        .then(|| format!("`{ty}` is a struct with the fields `{fields}`, not a vector: work on one field at a time"))
 }
 
 fn output_coords(fault: &Fault<'_>, subject: &Expr, operands: &[Expr]) -> Option<String> {
