@@ -4,6 +4,12 @@ pub const MAX_TEXT_BYTES: u64 = 32 << 20;
 pub const MAX_CODE_BYTES: usize = 1 << 20;
 /// Tokens that macro expansion may handle, counting those that expand further.
 pub const MAX_EXPANDED_TOKENS: usize = 500_000;
+/// A longer token counts as several.
+pub const BYTES_PER_TOKEN: usize = 32;
+/// Over all structs, blocks and variables of their types: each struct, field and array element within them.
+pub const MAX_STRUCT_PARTS: usize = 300_000;
+/// This many parts of a function's parameter count as one, since ANGLE only spells out their types.
+pub const PARAMETER_PARTS: usize = 64;
 /// Of brackets, macro calls and `#if` blocks in GLSL.
 pub const MAX_NESTING: usize = 256;
 pub const MAX_RANK: usize = 6;

@@ -7,9 +7,8 @@ use crate::glsl::Shader;
 use crate::io;
 use crate::limits::MAX_CODE_BYTES;
 use crate::source::{CodeBuilder, View};
-use crate::syntax::Lexer;
 use crate::target::{Profile, Target};
-use crate::validate::{self, Analysis, Rules, Stage};
+use crate::validate::{self, Analysis, Rules, Stage, extensions};
 
 pub fn is_plain_shader(path: &Path) -> bool {
     matches!(io::extension(path).as_str(), "frag" | "vert")
@@ -27,13 +26,10 @@ impl PlainShader {
             let message = format!("the shader is larger than the limit of {} MiB", MAX_CODE_BYTES >> 20);
             return Err(Diagnostic::error(Code::LimitExceeded, message).in_file(file.name()).into());
         }
-        let is_300 = Lexer::without_comments(file.text()).map(|token| token.text).take(3).eq(["#", "version", "300"]);
+        let language = extensions::language_of(file.text());
         let mut code = CodeBuilder::default();
         code.push(file.text(), file.whole());
-        let analysis = Analysis::new(
-            Shader::plain(code.finish(View::File)),
-            if is_300 { Target::Webgl2 } else { Target::Webgl1 },
-        )?;
+        let analysis = analyse(Shader::plain(code.finish(View::File)), language, language)?;
         Ok(Self { analysis, stage: if io::extension(path) == "vert" { Stage::Vertex } else { Stage::Fragment } })
     }
 
@@ -42,9 +38,20 @@ impl PlainShader {
         let rules = Rules { stage: self.stage, target, limits: profile.limits(target), has_extensions: true };
         let label =
             |found: Diagnostic| Diagnostic { target: Some(target), ..found }.in_file(self.analysis.shader.code.name());
-        match validate::validate(&self.analysis, &rules, profile, None) {
+        let judge = |analysis: &Analysis| validate::validate(analysis, &rules, profile, None);
+        let Analysis { shader, language, .. } = &self.analysis;
+        // Another context has other extensions, so `#ifdef` may choose other code.
+        let verdict = match target == *language {
+            true => judge(&self.analysis),
+            false => analyse(shader.clone(), *language, target).and_then(|analysis| judge(&analysis)),
+        };
+        match verdict {
             Ok(warnings) => Ok(warnings.into_iter().map(label).collect()),
             Err(error) => Err(error.map(label)),
         }
     }
+}
+
+fn analyse(shader: Shader, language: Target, context: Target) -> Result<Analysis> {
+    Analysis::with_extensions(shader, language, extensions::offered(language, context))
 }

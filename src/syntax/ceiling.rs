@@ -4,15 +4,17 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::macros::{Overrun, Token};
+use super::macros::{Overrun, Token, weight};
 use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
 
 #[derive(Default)]
 pub struct Ceiling<'a> {
     definitions: FxHashMap<&'a str, Vec<Vec<&'a str>>>,
     uses: Vec<(&'a str, Range<usize>)>,
+    /// The weight of the longest token, which any parameter may stand for.
+    heaviest: usize,
 }
 
 impl<'a> Ceiling<'a> {
@@ -20,6 +22,7 @@ impl<'a> Ceiling<'a> {
     pub fn see_directive(&mut self, line: &[Token<'a>]) {
         match line {
             [directive, name, rest @ ..] if directive.text == "define" => {
+                self.heaviest = rest.iter().map(|token| weight(token.text)).fold(self.heaviest, usize::max);
                 self.definitions.entry(name.text).or_default().push(rest.iter().map(|token| token.text).collect());
             }
             [directive, rest @ ..] if matches!(directive.text, "if" | "elif" | "line") => {
@@ -30,6 +33,7 @@ impl<'a> Ceiling<'a> {
     }
 
     pub fn see(&mut self, token: &Token<'a>) {
+        self.heaviest = self.heaviest.max(weight(token.text));
         if self.definitions.contains_key(token.text) {
             self.uses.push((token.text, token.written.clone()));
         }
@@ -60,7 +64,12 @@ impl<'a> Ceiling<'a> {
         let mut largest = 0;
         for body in bodies {
             let inner: Option<usize> = body.iter().map(|word| self.largest_size(word, sizes, depth + 1)).sum();
-            largest = largest.max(body.len() + inner?).min(MAX_EXPANDED_TOKENS + 1);
+            let parameters: FxHashSet<_> = match &body[..] {
+                ["(", rest @ ..] => rest.iter().take_while(|&&word| word != ")").step_by(2).collect(),
+                _ => FxHashSet::default(),
+            };
+            let own = body.iter().map(|word| if parameters.contains(word) { self.heaviest } else { weight(word) });
+            largest = largest.max(own.sum::<usize>() + inner?).min(MAX_EXPANDED_TOKENS + 1);
         }
         sizes.insert(name, largest);
         Some(largest)

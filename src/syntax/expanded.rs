@@ -84,7 +84,8 @@ impl Expanded {
     /// Where the token is used: the macro call, if it comes from the body of a macro.
     pub fn used(&self, index: usize) -> Range<usize> {
         let Placed { written, call, .. } = &self.tokens[index];
-        place_of_use(written, call.as_ref())
+        // An argument stands inside its call and keeps its own place.
+        call.as_ref().filter(|call| !call.contains(&written.start)).unwrap_or(written).clone()
     }
 
     /// The bytes of the original text that a run of tokens covers.
@@ -120,11 +121,6 @@ impl Expanded {
             |at: usize| is_type_word(self.text(at), target) && self.kind(at.wrapping_add(1)) == Some(TokenKind::Word);
         is_type(index.wrapping_sub(1)) || (self.text(index.wrapping_sub(1)) == "," && same_level.any(is_type))
     }
-}
-
-/// An argument stands inside its call and keeps its own place. A macro's body takes the call's.
-pub(super) fn place_of_use(written: &Range<usize>, call: Option<&Range<usize>>) -> Range<usize> {
-    call.filter(|call| !call.contains(&written.start)).unwrap_or(written).clone()
 }
 
 pub(super) fn bracket_step(token: &str) -> isize {

@@ -111,11 +111,11 @@ fn line_comment_length(text: &str) -> usize {
 
 fn number_length(bytes: &[u8]) -> usize {
     let is_hex = matches!(bytes, [b'0', b'x' | b'X', ..]);
-    let continues = |at: usize| match bytes[at] {
-        b'+' | b'-' => !is_hex && matches!(bytes[at - 1], b'e' | b'E'),
-        byte => byte == b'.' || is_word_byte(byte),
-    };
-    (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len())
+    let end = bytes.iter().take_while(|&&byte| byte == b'.' || is_word_byte(byte)).count();
+    let [b'e' | b'E', b'+' | b'-', exponent @ ..] = &bytes[end - 1..] else { return end };
+    // After a sign ANGLE reads only digits and a suffix, so the name of a macro may follow at once.
+    let digits = exponent.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    if is_hex { end } else { end + 1 + digits + usize::from(matches!(exponent.get(digits), Some(b'f' | b'F'))) }
 }
 
 pub fn is_identifier(text: &str) -> bool {
@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn tokens_of_awkward_text() {
-        let tokens: Vec<_> = Lexer::without_comments("a<<=1.e-3-.5/**/0xe+é // b\\\nc\nv.x").map(|t| t.text).collect();
-        assert_eq!(tokens, ["a", "<<=", "1.e-3", "-", ".5", "0xe", "+", "é", "v", ".", "x"]);
+        let tokens: Vec<_> = Lexer::without_comments("a<<=1.e-3M-.5/**/0xe+é // b\\\nc\nv.x").map(|t| t.text).collect();
+        assert_eq!(tokens, ["a", "<<=", "1.e-3", "M", "-", ".5", "0xe", "+", "é", "v", ".", "x"]);
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::lex::TokenKind;
-use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
+use crate::limits::{BYTES_PER_TOKEN, MAX_EXPANDED_TOKENS, MAX_NESTING};
 
 /// A limit that the code went past, and where.
 #[derive(Debug, PartialEq)]
@@ -21,14 +21,23 @@ pub struct Token<'a> {
     pub text: &'a str,
     pub written: Range<usize>,
     pub call: Option<Range<usize>>,
+    /// The offset whose line a compiler gives it. For a macro's body, that is the end of the call.
+    pub line_offset: usize,
     /// It named a macro inside that macro's own expansion, so it never expands.
     is_final: bool,
 }
 
 impl<'a> Token<'a> {
     pub fn new(kind: TokenKind, text: &'a str, written: Range<usize>) -> Self {
-        Self { kind, text, written, call: None, is_final: false }
+        // ANGLE looks past a word before it takes the line, which matters where a backslash joins two.
+        let line_offset = if kind == TokenKind::Word { written.end } else { written.start };
+        Self { kind, text, line_offset, written, call: None, is_final: false }
     }
+}
+
+/// How many tokens this one counts as, so that the limit on tokens bounds their bytes too.
+pub fn weight(token: &str) -> usize {
+    token.len().div_ceil(BYTES_PER_TOKEN)
 }
 
 struct Macro<'a> {
@@ -41,10 +50,21 @@ enum Pending<'a> {
     EndOfMacro,
 }
 
+/// One use of a macro.
+struct Call<'a> {
+    arguments: Vec<Vec<Token<'a>>>,
+    place: Range<usize>,
+    line_offset: usize,
+    /// How many macros ended among the arguments.
+    ended: usize,
+}
+
 #[derive(Default)]
 pub struct Macros<'a> {
     defined: FxHashMap<&'a str, Rc<Macro<'a>>>,
     expanding: Vec<&'a str>,
+    /// A call that a directive has interrupted, last token first.
+    interrupted: Vec<Pending<'a>>,
     /// The tokens that have been handled so far.
     spent: usize,
 }
@@ -66,23 +86,28 @@ impl<'a> Macros<'a> {
         self.defined.contains_key(name)
     }
 
-    pub fn expand(&mut self, mut tokens: Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
-        self.expand_within(&mut tokens, 0, false)
+    /// Expands tokens that stand on their own, as those of a directive do.
+    pub fn expand(&mut self, tokens: Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
+        self.expand_within(stacked(tokens).collect(), 0, false)
     }
 
-    /// Drains `tokens`, but for a call that has not ended: a directive may stand among its arguments.
-    pub fn expand_so_far(&mut self, tokens: &mut Vec<Token<'a>>) -> Result<Vec<Token<'a>>, Overrun> {
-        self.expand_within(tokens, 0, true)
+    /// Expands the code up to a directive or the end. A call that has not ended waits if `more_follow`.
+    pub fn expand_code(&mut self, tokens: Vec<Token<'a>>, more_follow: bool) -> Result<Vec<Token<'a>>, Overrun> {
+        let stack = stacked(tokens).chain(std::mem::take(&mut self.interrupted)).collect();
+        self.expand_within(stack, 0, more_follow)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        !self.interrupted.is_empty()
     }
 
     fn expand_within(
         &mut self,
-        tokens: &mut Vec<Token<'a>>,
+        mut stack: Vec<Pending<'a>>,
         depth: usize,
         more_follow: bool,
     ) -> Result<Vec<Token<'a>>, Overrun> {
-        let mut output = Vec::with_capacity(tokens.len());
-        let mut stack: Vec<_> = tokens.drain(..).rev().map(Pending::Token).collect();
+        let mut output = Vec::with_capacity(stack.len());
         while let Some(mut token) = self.next(&mut stack) {
             let Some(found) = self.defined.get(token.text).cloned() else {
                 output.push(token);
@@ -91,23 +116,25 @@ impl<'a> Macros<'a> {
             token.is_final |= self.expanding.contains(&token.text);
             if more_follow && !token.is_final && found.parameters.is_some() && is_unfinished_call(&stack) {
                 self.spend(stack.len(), token.call.as_ref().unwrap_or(&token.written))?;
-                tokens.extend(std::iter::successors(Some(token), |_| self.next(&mut stack)));
+                stack.push(Pending::Token(token));
+                self.interrupted = stack;
                 break;
             }
             if token.is_final || (found.parameters.is_some() && upcoming(&stack).next() != Some("(")) {
                 output.push(token);
                 continue;
             }
-            let (arguments, end) =
-                if found.parameters.is_some() { self.arguments(&mut stack) } else { (Vec::new(), 0) };
-            let call = token.call.unwrap_or(token.written.start..end.max(token.written.end));
+            let call = self.call(&token, found.parameters.is_some(), &mut stack);
             if depth + self.expanding.len() >= MAX_NESTING {
-                return Err(Overrun::Nesting(call));
+                return Err(Overrun::Nesting(call.place));
             }
-            let replacement = self.substitute(&found, arguments, &call, depth)?;
+            let ended = call.ended;
+            let replacement = self.substitute(&found, call, depth)?;
+            // ANGLE lets those macros expand again only now that the arguments are expanded.
+            self.expanding.truncate(self.expanding.len() - ended);
             self.expanding.push(token.text);
             stack.push(Pending::EndOfMacro);
-            stack.extend(replacement.into_iter().rev().map(Pending::Token));
+            stack.extend(stacked(replacement));
         }
         Ok(output)
     }
@@ -121,42 +148,51 @@ impl<'a> Macros<'a> {
         }
     }
 
-    /// The arguments of a call, and the offset at which it ends.
-    fn arguments(&mut self, stack: &mut Vec<Pending<'a>>) -> (Vec<Vec<Token<'a>>>, usize) {
-        let (mut arguments, mut depth, mut end) = (Vec::<Vec<_>>::new(), 0, 0);
-        while let Some(token) = self.next(stack) {
-            end = token.written.end;
+    /// Takes the call that starts with `name` off the stack.
+    fn call(&mut self, name: &Token<'a>, has_arguments: bool, stack: &mut Vec<Pending<'a>>) -> Call<'a> {
+        let (mut arguments, mut ended, mut end, mut line_offset) = (Vec::new(), 0, name.written.end, name.line_offset);
+        let mut depth = 0;
+        if has_arguments && self.next(stack).is_some() {
+            arguments.push(Vec::new());
+            depth = 1;
+        }
+        while depth > 0
+            && let Some(pending) = stack.pop()
+        {
+            let Pending::Token(token) = pending else {
+                ended += 1;
+                continue;
+            };
+            (end, line_offset) = (token.written.end.max(name.written.end), token.line_offset);
             depth += isize::from(token.text == "(") - isize::from(token.text == ")");
             match (token.text, depth, arguments.last_mut()) {
-                (_, 0, _) => break,
-                (_, _, None) | (",", 1, _) => arguments.push(Vec::new()),
-                (_, _, Some(argument)) => argument.push(token),
+                (",", 1, _) => arguments.push(Vec::new()),
+                (_, 1.., Some(argument)) => argument.push(token),
+                _ => {}
             }
         }
-        (arguments, end)
+        Call { arguments, place: name.call.clone().unwrap_or(name.written.start..end), line_offset, ended }
     }
 
-    fn substitute(
-        &mut self,
-        found: &Macro<'a>,
-        arguments: Vec<Vec<Token<'a>>>,
-        call: &Range<usize>,
-        depth: usize,
-    ) -> Result<Vec<Token<'a>>, Overrun> {
-        let mut expanded = Vec::new();
-        for mut argument in arguments {
-            self.spend(argument.len(), call)?;
-            expanded.push(self.expand_within(&mut argument, depth + 1, false)?);
+    fn substitute(&mut self, found: &Macro<'a>, call: Call<'a>, depth: usize) -> Result<Vec<Token<'a>>, Overrun> {
+        let (place, mut expanded) = (&call.place, Vec::new());
+        for argument in call.arguments {
+            self.spend(weight_of(&argument), place)?;
+            expanded.push(self.expand_within(stacked(argument).collect(), depth + 1, false)?);
         }
         let mut replacement = Vec::new();
         for token in &found.body {
             let parameter = found.parameters.iter().flatten().position(|&parameter| parameter == token.text);
-            let tokens = parameter.and_then(|at| expanded.get(at)).map_or(std::slice::from_ref(token), Vec::as_slice);
-            self.spend(tokens.len(), call)?;
+            let argument = parameter.and_then(|at| expanded.get(at));
+            let tokens = argument.map_or(std::slice::from_ref(token), Vec::as_slice);
+            self.spend(weight_of(tokens), place)?;
             replacement.extend(tokens.iter().map(|token| {
                 // A macro called within an argument keeps its own, narrower, place.
-                let inner = token.call.clone().filter(|inner| call.contains(&inner.start));
-                Token { call: inner.or_else(|| Some(call.clone())), ..token.clone() }
+                let inner = token.call.clone().filter(|inner| place.contains(&inner.start));
+                // `__LINE__` got its value when the argument was expanded.
+                let is_settled = argument.is_some() && token.text == "__LINE__";
+                let line_offset = if is_settled { token.line_offset } else { call.line_offset };
+                Token { call: inner.or_else(|| Some(place.clone())), line_offset, ..token.clone() }
             }));
         }
         Ok(replacement)
@@ -166,6 +202,14 @@ impl<'a> Macros<'a> {
         self.spent += tokens.max(1);
         if self.spent > MAX_EXPANDED_TOKENS { Err(Overrun::Growth(call.clone())) } else { Ok(()) }
     }
+}
+
+fn weight_of(tokens: &[Token<'_>]) -> usize {
+    tokens.iter().map(|token| weight(token.text)).sum()
+}
+
+fn stacked(tokens: Vec<Token<'_>>) -> impl Iterator<Item = Pending<'_>> {
+    tokens.into_iter().rev().map(Pending::Token)
 }
 
 fn upcoming<'a>(stack: &[Pending<'a>]) -> impl Iterator<Item = &'a str> {

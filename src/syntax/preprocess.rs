@@ -2,7 +2,7 @@
 
 use super::ceiling::Ceiling;
 use super::condition;
-use super::expanded::{Expanded, bracket_step, place_of_use};
+use super::expanded::{Expanded, bracket_step};
 use super::lex::{self, Lexer, TokenKind};
 use super::line::Numbering;
 use super::macros::{Macros, Overrun, Token};
@@ -12,14 +12,20 @@ use crate::target::Target;
 
 impl Expanded {
     pub fn new(text: &str, target: Target) -> Result<Self, Overrun> {
+        Self::with_extensions(text, target, &[])
+    }
+
+    /// Each of `extensions` is a macro that stands for 1.
+    pub fn with_extensions(text: &str, target: Target, extensions: &[&str]) -> Result<Self, Overrun> {
         let Some(spliced) = Spliced::new(text) else {
-            return Preprocessor::new(text, Numbering::new(text, None), target).run();
+            return Preprocessor::new(text, Numbering::new(text, None), target, extensions).run();
         };
         let numbering = Numbering::new(text, Some(&spliced));
-        let mut code = Preprocessor::new(&spliced.text, numbering, target).run().map_err(|overrun| match overrun {
-            Overrun::Growth(at) => Overrun::Growth(spliced.original(&at)),
-            Overrun::Nesting(at) => Overrun::Nesting(spliced.original(&at)),
-        })?;
+        let mut code =
+            Preprocessor::new(&spliced.text, numbering, target, extensions).run().map_err(|overrun| match overrun {
+                Overrun::Growth(at) => Overrun::Growth(spliced.original(&at)),
+                Overrun::Nesting(at) => Overrun::Nesting(spliced.original(&at)),
+            })?;
         code.relocate(|range| spliced.original(range));
         Ok(code)
     }
@@ -36,6 +42,7 @@ struct Preprocessor<'a> {
     source: &'a str,
     numbering: Numbering<'a>,
     version: &'static str,
+    extensions: &'a [&'a str],
     macros: Macros<'a>,
     branches: Vec<Branch>,
     unexpanded: Vec<Token<'a>>,
@@ -44,11 +51,12 @@ struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    fn new(source: &'a str, numbering: Numbering<'a>, target: Target) -> Self {
+    fn new(source: &'a str, numbering: Numbering<'a>, target: Target, extensions: &'a [&'a str]) -> Self {
         Self {
             source,
             numbering,
             version: if target == Target::Webgl1 { "100" } else { "300" },
+            extensions,
             macros: Macros::default(),
             branches: Vec::new(),
             unexpanded: Vec::new(),
@@ -71,13 +79,14 @@ impl<'a> Preprocessor<'a> {
             }
             let token = own(token);
             ceiling.see(&token);
-            if is_active && self.unexpanded.is_empty() && !self.macros.contains(token.text) {
+            let is_next = self.unexpanded.is_empty() && !self.macros.is_interrupted();
+            if is_active && is_next && !self.macros.contains(token.text) {
                 self.emit(token)?;
             } else if is_active {
                 self.unexpanded.push(token);
             }
         }
-        let rest = self.macros.expand(std::mem::take(&mut self.unexpanded))?;
+        let rest = self.macros.expand_code(std::mem::take(&mut self.unexpanded), false)?;
         self.emit_all(rest)?;
         ceiling.check()?;
         self.output.line_shifts = self.numbering.shifts;
@@ -92,7 +101,7 @@ impl<'a> Preprocessor<'a> {
             _ if !is_active => {}
             "define" | "undef" | "line" => {
                 // What stands before the directive is read by the old definitions.
-                let ready = self.macros.expand_so_far(&mut self.unexpanded)?;
+                let ready = self.macros.expand_code(std::mem::take(&mut self.unexpanded), true)?;
                 self.emit_all(ready)?;
                 match (name.text, rest) {
                     ("define", [defined, rest @ ..]) => {
@@ -174,7 +183,8 @@ impl<'a> Preprocessor<'a> {
             "GL_ES" | "GL_FRAGMENT_PRECISION_HIGH" => "1".to_owned(),
             "__VERSION__" => self.version.to_owned(),
             "__FILE__" => self.numbering.file.to_string(),
-            "__LINE__" => self.numbering.line_at(place_of_use(&token.written, token.call.as_ref()).start).to_string(),
+            "__LINE__" => self.numbering.line_at(token.line_offset).to_string(),
+            name if self.extensions.contains(&name) => "1".to_owned(),
             _ => return None,
         })
     }
@@ -225,6 +235,17 @@ mod tests {
     }
 
     #[test]
+    fn a_macro_that_opens_a_call_does_not_expand_among_its_arguments() {
+        let definitions = "#define ID(x) x\n#define A ID(A\n#define B ID\n#define C c ID(\n";
+        assert_eq!(expand(&format!("{definitions}A) B(B) C C) C\n#define Z\nC)")), "A ID c C c C");
+    }
+
+    #[test]
+    fn the_body_of_a_macro_is_on_the_line_that_closes_its_call() {
+        assert_eq!(expand("#define L(x) x __LINE__\n#define M L\nL(\n__LINE__\n) M(\n)"), "4 5 6");
+    }
+
+    #[test]
     fn conditionals_choose_one_branch() {
         let text = "#define N 3\n#if N * 2 < 6\na\n#if 1\nb\n#else\nc\n#endif\n\
                     #elif defined(GL_ES) && !defined M && __VERSION__ == 300\nd\n#else\ne\n#endif";
@@ -243,6 +264,7 @@ mod tests {
     fn a_backslash_joins_lines_even_inside_a_token() {
         let text = "#define F\\\n(a) a +\\\r\n= 1\nF(ab\\\ncd)\\\n;";
         assert_eq!(expand(text), "abcd += 1 ;");
+        assert_eq!(expand("a\\\n\\\nb"), "a");
         let expanded = Expanded::new(text, Target::Webgl2).unwrap();
         assert_eq!([0, 2, 3].map(|index| &text[expanded.used(index)]), ["ab\\\ncd", "F(ab\\\ncd)", ";"]);
     }

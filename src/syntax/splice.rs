@@ -17,6 +17,10 @@ impl Spliced {
                 text.push_str(&original[copied..at]);
                 copied = at + joint.len();
                 joints.push((text.len(), copied - text.len()));
+                // ANGLE takes a backslash straight after a joint for the end of the shader, in Chromium too.
+                if original[copied..].starts_with('\\') {
+                    return Some(Self { text, joints });
+                }
             }
         }
         (!joints.is_empty()).then(|| Self { text: text + &original[copied..], joints })

@@ -22,6 +22,10 @@ pub fn terminals(code: &Expanded, target: Target) -> Vec<Token> {
         let terminal = match code.kind(index) {
             Some(TokenKind::Number) => Token::IntConstant(0),
             Some(TokenKind::Word) if is_keyword(text, target) => keyword(text),
+            // GLSL ES 3.00 reserves these, and extensions make them qualifiers.
+            Some(TokenKind::Word) if target == Target::Webgl2 && matches!(text, "noperspective" | "sample") => {
+                Token::Const
+            }
             Some(TokenKind::Word) if is_compute && matches!(text, "restrict" | "readonly" | "buffer") => Token::Const,
             Some(TokenKind::Word) if terminals.last() == Some(&Token::Struct) => {
                 structs.push((text, depth));

@@ -6,9 +6,9 @@ use super::log::Entry;
 use crate::diagnostic::wording::excerpt;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Shader;
-use crate::limits::{MAX_EXPANDED_TOKENS, MAX_NESTING};
+use crate::limits::{BYTES_PER_TOKEN, MAX_EXPANDED_TOKENS, MAX_NESTING, MAX_STRUCT_PARTS};
 use crate::source::Span;
-use crate::syntax::{Edits, Expanded, Expr, Function, Global, Overrun, Stmt, StmtKind, Tree};
+use crate::syntax::{Edits, Expanded, Expr, Function, Global, Overrun, Stmt, StmtKind, Tree, oversized_struct};
 use crate::target::Target;
 
 #[derive(Debug)]
@@ -24,10 +24,16 @@ pub struct Analysis {
 impl Analysis {
     /// Refuses code that would take ANGLE too long or too much memory.
     pub fn new(shader: Shader, language: Target) -> Result<Self> {
-        let code = Expanded::new(shader.text(), language).map_err(|overrun| {
+        Self::with_extensions(shader, language, &[])
+    }
+
+    /// `extensions` are those that ANGLE will be given.
+    pub fn with_extensions(shader: Shader, language: Target, extensions: &[&str]) -> Result<Self> {
+        let code = Expanded::with_extensions(shader.text(), language, extensions).map_err(|overrun| {
             let (message, place) = match overrun {
                 Overrun::Growth(at) => {
-                    (format!("macros expand to more than the limit of {MAX_EXPANDED_TOKENS} tokens"), at)
+                    let limit = format!("{MAX_EXPANDED_TOKENS} tokens of up to {BYTES_PER_TOKEN} characters");
+                    (format!("macros expand to more than the limit of {limit}"), at)
                 }
                 Overrun::Nesting(at) => {
                     (format!("brackets, macros or `#if`s nest more than the limit of {MAX_NESTING} deep"), at)
@@ -35,6 +41,13 @@ impl Analysis {
             };
             Diagnostic::error(Code::LimitExceeded, message).at(shader.origin(place))
         })?;
+        if let Some(token) = oversized_struct(&code) {
+            let message = format!("structs hold more than the limit of {MAX_STRUCT_PARTS} fields and elements in all");
+            let error = Diagnostic::error(Code::LimitExceeded, message)
+                .at(shader.origin(code.used(token)))
+                .with_help("the sizes of nested structs and arrays multiply: keep large tables in a texture");
+            return Err(error.into());
+        }
         let tree = Tree::parse(&code, language);
         Ok(Self { shader, language, code, tree })
     }

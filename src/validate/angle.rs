@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
 
+use super::extensions;
 use crate::glsl::UNIFORM_BINDING;
 use crate::target::{ShaderLimits, Target};
 
@@ -58,19 +59,23 @@ thread_local! {
 struct Setup {
     rules: Rules,
     is_webgl: bool,
+    extensions: &'static [&'static str],
 }
 
 pub fn compile(text: &str, rules: &Rules, job: Job) -> Outcome {
-    let setup = Setup { rules: *rules, is_webgl: job != Job::Unrestricted };
+    let extensions =
+        if rules.has_extensions { extensions::offered(extensions::language_of(text), rules.target) } else { &[] };
+    let setup = Setup { rules: *rules, is_webgl: job != Job::Unrestricted, extensions };
     let kept = KEPT.with_borrow_mut(|kept| Some(kept.remove(kept.iter().position(|(other, _)| *other == setup)?).1));
     let Some(validator) = kept.or_else(|| setup.start()) else {
         return Outcome { is_valid: false, log: "ERROR: ANGLE did not start".into(), translation: String::new() };
     };
     // A C string cannot hold NUL. Its stand-in is as invalid in code and as harmless in a comment.
-    let is_valid = validator.compile(&[&text.replace('\0', "\u{1}")], options(job)).is_ok();
+    let text = extensions::with_native_names(text).replace('\0', "\u{1}");
+    let is_valid = validator.compile(&[&text], options(job)).is_ok();
     let translation = if is_valid && job != Job::Verdict { validator.object_code() } else { String::new() };
     // The token that a message quotes can be a line break.
-    let log = validator.info_log().replace("'\n'", "''");
+    let log = extensions::with_webgl_names(validator.info_log().replace("'\n'", "''"));
     KEPT.with_borrow_mut(|kept| {
         kept.insert(0, (setup, validator));
         kept.truncate(MOST_KEPT);
@@ -92,7 +97,7 @@ impl Setup {
             Stage::Fragment => glow::FRAGMENT_SHADER,
             Stage::Compute => glow::COMPUTE_SHADER,
         };
-        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(&self.rules)))?
+        IS_READY.then(|| ShaderValidator::new(stage, spec, Output::Essl, &resources(&self.rules, self.extensions)))?
     }
 }
 
@@ -107,15 +112,17 @@ fn options(job: Job) -> CompileOptions {
     options.set_initOutputVariables(translates);
     options.set_clampIndirectArrayBounds(translates);
     options.set_unfoldShortCircuit((job == Job::Unfold).into());
+    // Without this, ANGLE drops `GL_ANGLE_multi_draw`.
+    options.set_emulateGLDrawID(1);
     options.set_emulateAbsIntFunction(0);
     options.set_emulateIsnanFloatFunction(0);
     options.set_emulateAtan2FloatFunction(0);
     options
 }
 
-fn resources(rules: &Rules) -> BuiltInResources {
+fn resources(rules: &Rules, extensions: &[&str]) -> BuiltInResources {
     let (samplers, vectors) = (rules.limits.samplers as i32, rules.limits.uniform_vectors as i32);
-    let extension = i32::from(rules.has_extensions && rules.target == Target::Webgl1);
+    let has = |name| i32::from(extensions.contains(&name));
     BuiltInResources {
         FragmentPrecisionHigh: 1,
         MaxTextureImageUnits: samplers,
@@ -129,10 +136,21 @@ fn resources(rules: &Rules) -> BuiltInResources {
         MaxVertexAttribs: 16,
         MaxVaryingVectors: VARYING_VECTORS,
         MaxDrawBuffers: if rules.has_extensions || rules.target == Target::Webgl2 { 8 } else { 1 },
-        OES_standard_derivatives: extension,
-        EXT_frag_depth: extension,
-        EXT_shader_texture_lod: extension,
-        EXT_draw_buffers: extension,
+        MaxDualSourceDrawBuffers: 1,
+        ANGLE_multi_draw: has("GL_ANGLE_multi_draw"),
+        APPLE_clip_distance: has(extensions::CLIP_CULL),
+        EXT_blend_func_extended: has("GL_EXT_blend_func_extended"),
+        EXT_clip_cull_distance: has(extensions::CLIP_CULL),
+        EXT_draw_buffers: has("GL_EXT_draw_buffers"),
+        EXT_frag_depth: has("GL_EXT_frag_depth"),
+        EXT_shader_texture_lod: has("GL_EXT_shader_texture_lod"),
+        NV_shader_noperspective_interpolation: has("GL_NV_shader_noperspective_interpolation"),
+        OES_sample_variables: has("GL_OES_sample_variables"),
+        OES_shader_multisample_interpolation: has("GL_OES_shader_multisample_interpolation"),
+        OES_standard_derivatives: has("GL_OES_standard_derivatives"),
+        // It holds `gl_ViewID_OVR`. In WebGL, ANGLE gives it no macro.
+        OVR_multiview: has("GL_OVR_multiview2"),
+        OVR_multiview2: has("GL_OVR_multiview2"),
         ..BuiltInResources::default()
     }
 }

@@ -3,6 +3,7 @@
 mod analysis;
 mod angle;
 mod driver;
+pub mod extensions;
 mod hints;
 mod lift;
 mod lints;
@@ -37,6 +38,7 @@ pub fn validate(
     let (mut entries, _) = log::parse(&outcome.log);
     // The `zero-divisor` lint covers these, and knows that `1.0 / 0.0` is meant.
     entries.retain(|entry| !(entry.severity == Severity::Warning && entry.reason.contains("during constant folding")));
+    entries.iter_mut().for_each(|entry| newer::refuse_late_disable(analysis, entry));
     let mut diagnostics = Vec::new();
     if let Some(at) = entries.iter().position(|entry| entry.reason == "too many uniforms") {
         entries.remove(at);

@@ -2,8 +2,9 @@
 
 use super::analysis::Analysis;
 use super::angle::Stage;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::syntax::{Callee, Expr, ExprKind, Storage, Tree, Type};
+use super::log::Entry;
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::syntax::{Callee, Expr, ExprKind, Lexer, Storage, Tree, Type};
 use crate::target::Target;
 
 const MOST_VARIABLE_SCALARS: usize = 16383;
@@ -15,11 +16,21 @@ pub fn errors(analysis: &Analysis, stage: Stage) -> Vec<Diagnostic> {
     let Some(tree) = &analysis.tree else { return found };
     for expr in analysis.user_expressions() {
         found.extend(call_in_index(analysis, expr, stage));
+        found.extend(unsized_distances(analysis, expr));
         found.extend(copied_sampler(analysis, tree, expr));
         found.extend(large_variable(analysis, tree, expr));
     }
     found.extend(large_signatures(analysis, tree));
     found
+}
+
+/// WebGL 1 only warns of an `#extension` that comes after code, unless it disables.
+pub fn refuse_late_disable(analysis: &Analysis, entry: &mut Entry) {
+    let disables = |line| Lexer::without_comments(&analysis.shader.text()[line]).any(|token| token.text == "disable");
+    if entry.reason.starts_with("extension directive should occur") && analysis.line_of(entry).is_some_and(disables) {
+        entry.severity = Severity::Error;
+        entry.reason = "an `#extension` that disables must come before all code".to_owned();
+    }
 }
 
 fn invalid(analysis: &Analysis, token: usize, message: String) -> Diagnostic {
@@ -40,6 +51,16 @@ fn call_in_index(analysis: &Analysis, expr: &Expr, stage: Stage) -> Option<Diagn
         .at(analysis.span(bracket..expr.tokens.end))
         .with_help("search for it: `for (int i = 0; i < N; i++) { if (i == index) value = a[i]; }`");
     Some(error)
+}
+
+fn unsized_distances(analysis: &Analysis, expr: &Expr) -> Option<Diagnostic> {
+    let (ExprKind::Index, [base, index]) = (&expr.kind, &expr.operands[..]) else { return None };
+    let ExprKind::Variable(name, None) = &base.kind else { return None };
+    let varies = |part: &Expr| matches!(part.kind, ExprKind::Variable(_, Some(storage)) if storage != Storage::Const);
+    (matches!(name.as_str(), "gl_ClipDistance" | "gl_CullDistance") && index.any(&varies)).then(|| {
+        invalid(analysis, base.tokens.start, format!("`{name}` has no size, so its index must be a constant"))
+            .with_help(format!("declare it with a size, as an `out` or `in` variable: `highp float {name}[4]`"))
+    })
 }
 
 fn copied_sampler(analysis: &Analysis, tree: &Tree, expr: &Expr) -> Option<Diagnostic> {
@@ -108,7 +129,7 @@ fn misplaced_word(analysis: &Analysis, token: usize) -> Option<Diagnostic> {
             format!("`{next}` has more than {MOST_FIELDS} fields")
         }
         "flat" | "smooth" | "centroid"
-            if analysis.language == Target::Webgl2 && !matches!(next, "in" | "out" | "centroid") =>
+            if analysis.language == Target::Webgl2 && !matches!(next, "in" | "out" | "centroid" | "sample") =>
         {
             format!("`{word}` is only for `in` and `out` variables")
         }
