@@ -12,10 +12,7 @@ pub fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> 
     let helpers_named =
         |name: &str| shader.catalog.iter().filter(|helper| helper.name == name && !helper.is_macro()).count();
     let is_taken = |variable: &&Variable| {
-        // These are the built-ins that a getter calls.
-        helpers_named(&variable.name) > 1
-            || variable.getter() == "getOutputCoords"
-            || matches!(variable.name.as_str(), "main" | "clamp")
+        helpers_named(&variable.name) > 1 || variable.getter() == "getOutputCoords" || *variable.name == "main"
     };
     let variables = kernel.variables.iter().filter(is_taken).map(|variable| &variable.name);
     let uniforms = kernel

@@ -13,9 +13,10 @@ use crate::syntax::{Scalar, Type};
 pub const FIELDS: [&str; 6] = ["x", "y", "z", "w", "u", "v"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Division {
+pub enum Division {
     Plain,
     /// Where the divisor is a power of two. A compiler cannot do this itself, since an `int` may be negative.
+    /// It calls `max`.
     ByShifts,
 }
 
@@ -109,7 +110,7 @@ pub struct Address<'a> {
     pub height: Int,
     /// How many leading axes make up a texture's rows, if the rest are exactly its columns.
     row_axes: Option<usize>,
-    division: Division,
+    pub division: Division,
     /// The shape uniforms that it is described by.
     pub uniforms: Vec<Helper>,
 }

@@ -3,7 +3,7 @@
 use super::Assembly;
 use super::dialect::Dialect;
 use super::helper::Helper;
-use super::index::{Address, Body, coords_type, flatten, int_uniform, split_coords};
+use super::index::{Address, Body, Division, coords_type, flatten, int_uniform, split_coords};
 use super::int::Int::{self, Fixed};
 use crate::diagnostic::wording::join;
 use crate::layout::Layout;
@@ -49,6 +49,8 @@ pub struct Input<'a> {
     shape_uniforms: bool,
     /// Its buffer is an array of `vec4`, each of four neighbours.
     is_vectorized: bool,
+    /// GLSL ES 1.00 has no `clamp` for integers, and an input of that name hides it.
+    has_clamp: bool,
 }
 
 impl<'a> Input<'a> {
@@ -64,7 +66,12 @@ impl<'a> Input<'a> {
         let is_vectorized = matches!(dialect, Dialect::Compute(_, dispatch) if dispatch.is_vectorized)
             && *layout == assembly.output
             && place.start.is_none();
-        Self { name, place, address, dialect, shape_uniforms, is_vectorized }
+        let is_hidden = |builtin: &str| assembly.kernel.variables.iter().any(|variable| *variable.name == builtin);
+        if is_hidden("max") {
+            address.division = Division::Plain;
+        }
+        let has_clamp = !dialect.is_essl_100() && !is_hidden("clamp");
+        Self { name, place, address, dialect, shape_uniforms, is_vectorized, has_clamp }
     }
 
     fn value_type(&self) -> &'static str {
@@ -113,9 +120,9 @@ impl<'a> Input<'a> {
         let parameters = join(axes.iter().map(|axis| format!("int glc_c{axis}")), ", ");
         let coords: Vec<_> = (0..self.address.sizes.len()).map(|axis| Int::atom(format!("glc_c{axis}"))).collect();
         let mut cell = self.address.cell_of(coords.clone());
-        let clamp = |coord: Int, size: Int| match self.dialect.is_essl_100() {
-            true => Int::atom(format!("glc_clamp({coord}, {})", size - Fixed(1))),
-            false => Int::atom(format!("clamp({coord}, 0, {})", size - Fixed(1))),
+        let clamp = |coord: Int, size: Int| match self.has_clamp {
+            true => Int::atom(format!("clamp({coord}, 0, {})", size - Fixed(1))),
+            false => Int::atom(format!("glc_clamp({coord}, {})", size - Fixed(1))),
         };
         let clamps_axes = self.clamps_axes();
         if clamps_axes {

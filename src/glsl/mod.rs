@@ -155,7 +155,10 @@ impl Assembly {
         if needed.iter().any(|helper| helper.name == "INFINITY") && !mentions.declares_infinity {
             writer.lines("#if __VERSION__ >= 300\n#define INFINITY uintBitsToFloat(0x7f800000u)\n#endif");
         }
-        needed.iter().filter(|helper| helper.name.starts_with("glc_")).for_each(|extra| writer.item(&extra.text, None));
+        // TensorFlow.js has an `isnan` of its own.
+        for extra in needed.iter().filter(|helper| helper.name.starts_with("glc_") && helper.name != "glc_isnan") {
+            writer.item(&extra.text.replace("glc_isnan", "isnan"), None);
+        }
         for define in &self.kernel.defines {
             writer.item(format!("#define {} {}", *define.name, *define.value).trim_end(), None);
         }

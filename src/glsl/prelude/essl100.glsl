@@ -1,10 +1,10 @@
 // NaN alone fails both tests. They are added up because compilers rewrite `!` and `||` as if it did not exist.
-bool isnan(float glc_v) {
+bool glc_isnan(float glc_v) {
   return float(glc_v < INFINITY) + float(glc_v > -INFINITY) < 0.5;
 }
 
-bvec4 isnan(vec4 glc_v) {
-  return bvec4(isnan(glc_v.x), isnan(glc_v.y), isnan(glc_v.z), isnan(glc_v.w));
+bvec4 glc_isnan(vec4 glc_v) {
+  return bvec4(glc_isnan(glc_v.x), glc_isnan(glc_v.y), glc_isnan(glc_v.z), glc_isnan(glc_v.w));
 }
 
 bool isinf(float glc_v) {
@@ -33,7 +33,7 @@ vec2 glc_rescale(vec2 glc_v, float glc_power, float glc_bits) {
 // The bytes of a float32, lowest first. Subnormals and -0 become 0.
 vec4 glc_encodeFloat(float glc_v) {
   float glc_sign = glc_v < 0.0 ? 128.0 : 0.0;
-  if (isnan(glc_v)) return vec4(0, 0, 192, 127) / 255.0;
+  if (glc_isnan(glc_v)) return vec4(0, 0, 192, 127) / 255.0;
   if (isinf(glc_v)) return vec4(0, 0, 128, 127.0 + glc_sign) / 255.0;
   if (abs(glc_v) < 1.17549435e-38) return vec4(0);
   vec2 glc_parts = vec2(abs(glc_v), 127);

@@ -58,11 +58,13 @@ fn declarations(varying: &str) -> Vec<Helper> {
 }
 
 fn shims(dialect: Dialect) -> Vec<Helper> {
-    if dialect.is_essl_100() {
-        return functions(include_str!("essl100.glsl"));
-    }
-    let macros = SHIMS.map(|shim| Helper::declaration(shim, format!("#define {shim}(glc_v) glc_{shim}(glc_v)")));
-    functions(include_str!("essl300.glsl")).into_iter().chain(macros).collect()
+    // As in TensorFlow.js, what is a macro leaves its name free for a variable.
+    let (file, macros) = match dialect.is_essl_100() {
+        true => (include_str!("essl100.glsl"), &["isnan"][..]),
+        false => (include_str!("essl300.glsl"), &SHIMS[..]),
+    };
+    let define = |&shim: &&str| Helper::declaration(shim, format!("#define {shim}(glc_v) glc_{shim}(glc_v)"));
+    functions(file).into_iter().chain(macros.iter().map(define)).collect()
 }
 
 fn sampling(texture: &str) -> Vec<Helper> {
