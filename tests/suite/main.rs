@@ -11,5 +11,7 @@ mod modules;
 mod reports;
 mod robustness;
 mod sanitizer;
+mod shaders;
 mod support;
+mod tfjs;
 mod workflow;

@@ -4,6 +4,7 @@ mod arithmetic;
 mod flow;
 mod interface;
 mod tfjs;
+mod tfjs_names;
 
 use super::analysis::Analysis;
 use crate::diagnostic::Diagnostic;
@@ -26,7 +27,9 @@ pub fn run(analysis: &Analysis, assembly: Option<&Assembly>) -> Vec<Diagnostic> 
         found.extend(tfjs::small_input_samplers(analysis, assembly));
         found.extend(tfjs::infinity(analysis));
         found.extend(tfjs::frag_data(analysis));
-        found.extend(tfjs::variable_names(assembly));
+        found.extend(tfjs::shapes_of_small_inputs(analysis, assembly));
+        found.extend(tfjs::packed_shape_uniforms(assembly));
+        found.extend(tfjs_names::collisions(analysis, assembly));
     }
     found
 }

@@ -3,18 +3,21 @@
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::glsl::Assembly;
-use crate::program::Variable;
+use crate::program::{Kernel, Variable};
 use crate::target::Target;
 use crate::validate::Analysis;
 
 /// TensorFlow.js's default for `WEBGL_SIZE_UPLOAD_UNIFORM`.
 const MOST_ELEMENTS_AS_UNIFORM: usize = 4;
 
+pub fn is_passed_as_uniform(kernel: &Kernel, variable: &Variable) -> bool {
+    let is_small = (1..=MOST_ELEMENTS_AS_UNIFORM).contains(&variable.shape.elements());
+    is_small && !kernel.packed_inputs && !variable.is_shape_assumed
+}
+
 pub fn small_input_samplers(analysis: &Analysis, assembly: &Assembly) -> Vec<Diagnostic> {
     let kernel = &assembly.kernel;
-    let is_small = |elements| !kernel.packed_inputs && (1..=MOST_ELEMENTS_AS_UNIFORM).contains(&elements);
-    let small =
-        kernel.variables.iter().filter(|variable| !variable.is_shape_assumed && is_small(variable.shape.elements()));
+    let small = kernel.variables.iter().filter(|variable| is_passed_as_uniform(kernel, variable));
     small
         .filter_map(|variable| {
             let sampled = analysis.user_expressions().into_iter().find(|expr| expr.is_uniform(&variable.name))?;
@@ -52,17 +55,36 @@ pub fn frag_data(analysis: &Analysis) -> Option<Diagnostic> {
     Some(warning)
 }
 
-pub fn variable_names(assembly: &Assembly) -> impl Iterator<Item = Diagnostic> {
-    let is_hidden = |variable: &&Variable| match variable.name.as_str() {
-        "coords" | "uv" => true,
-        "index" => variable.shape.rank() == 1,
-        "row" | "col" => variable.shape.squeezed().rank() >= 2,
-        "depth" => variable.shape.squeezed().rank() >= 3 && !assembly.kernel.packed_inputs,
-        _ => false,
-    };
-    assembly.kernel.variables.iter().filter(is_hidden).map(|variable| {
-        Diagnostic::warning(Code::TfjsDifference, format!("TensorFlow.js rejects an input named `{}`", *variable.name))
-            .at(variable.name.span.clone())
-            .with_help("its getters have a local variable of that name; choose another")
-    })
+pub fn shapes_of_small_inputs(analysis: &Analysis, assembly: &Assembly) -> Vec<Diagnostic> {
+    let (kernel, code) = (&assembly.kernel, &analysis.code);
+    let small =
+        kernel.variables.iter().filter(|variable| kernel.shape_uniforms && is_passed_as_uniform(kernel, variable));
+    small
+        .flat_map(|variable| ["Shape", "TexShape"].map(|suffix| (variable, format!("{}{suffix}", *variable.name))))
+        .filter_map(|(variable, name)| {
+            let is_named = |&token: &usize| code.text(token) == name && code.text(token - 1) != ".";
+            let token = analysis.user_tokens().find(is_named).filter(|&at| !code.declares(at, analysis.language))?;
+            // One that `main` does not lead to has no location, and is not set.
+            analysis.reader()(&name).then_some(())?;
+            let size = count(variable.shape.elements(), "element");
+            let message = format!("TensorFlow.js cannot set `{name}`, because `{}` has only {size}", *variable.name);
+            let warning =
+                Diagnostic::warning(Code::TfjsDifference, message).at(analysis.token_span(token)).with_help(format!(
+                    "it passes unpacked inputs of up to {MOST_ELEMENTS_AS_UNIFORM} elements with no texture, and \
+                     then throws; pass the shape in a uniform of your own"
+                ));
+            Some(warning)
+        })
+        .collect()
+}
+
+pub fn packed_shape_uniforms(assembly: &Assembly) -> Option<Diagnostic> {
+    let kernel = &assembly.kernel;
+    let spans = kernel.variables.iter().map(|variable| &variable.name.span).chain([&kernel.output_shape.span]);
+    let mut layouts = assembly.inputs.iter().chain([&assembly.output]).zip(spans);
+    let (layout, span) =
+        layouts.find(|(layout, _)| kernel.shape_uniforms && layout.packed && layout.shape.rank() > 4)?;
+    let message = format!("TensorFlow.js rejects a packed tensor of rank {} with shape uniforms", layout.shape.rank());
+    let warning = Diagnostic::warning(Code::TfjsDifference, message).at(span.clone());
+    Some(warning.with_help("set `enableShapeUniforms` only up to rank 4"))
 }
