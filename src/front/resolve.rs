@@ -71,6 +71,10 @@ pub fn case(request: &Request<'_>, faults: &Faults) -> Option<Case> {
         report_unread(&scope, &inputs, faults);
     }
 
+    if !is_pipeline && draft.output_dtype.is_none() && !request.is_damaged {
+        inputs.first().and_then(inherited_dtype).into_iter().for_each(|warning| faults.add(warning));
+    }
+
     let result = &mut passes.last_mut()?.kernel;
     result.output_dtype = draft.output_dtype.unwrap_or(result.output_dtype);
     let specs: Vec<_> = layers().filter_map(|layer| layer.expected.as_ref()).collect();
@@ -312,6 +316,17 @@ impl<'a> Resolver<'a> {
         });
         Origin::Input(self.inputs.len() - 1)
     }
+}
+
+/// Given no `outputDtype`, TensorFlow.js's `compileAndRun` takes that of the first input.
+fn inherited_dtype(first: &Input) -> Option<Diagnostic> {
+    let (name, dtype) = (&*first.name, first.dtype.name());
+    (first.dtype != Dtype::Float32).then(|| {
+        let message = format!("the output is `float32`, but TensorFlow.js would make it `{dtype}`, as `{name}` is");
+        Diagnostic::warning(Code::TfjsDifference, message)
+            .at(first.shape.span.clone())
+            .with_help("set `outputDtype`, and pass the same to `compileAndRun`")
+    })
 }
 
 fn report_unread(given: &[Visible<'_>], inputs: &[Input], faults: &Faults) {

@@ -76,6 +76,17 @@ fn shape_uniforms_fail_for_small_inputs_and_packed_ranks_past_four() {
 }
 
 #[test]
+fn the_output_takes_the_dtype_of_the_first_input() {
+    for dtype in ["int32", "bool"] {
+        let mut implied = copy("x", &[2], 0, "");
+        implied["inputs"]["x"] = json!({"dtype": dtype, "data": [0, 1]});
+        let mut stated = implied.clone();
+        stated["outputDtype"] = "float32".into();
+        assert_only_the_first_differs(implied, stated);
+    }
+}
+
+#[test]
 fn inputs_and_uniforms_may_have_the_names_of_built_ins() {
     for flags in
         ["--target webgl2", "--target webgl1", "--engine compute", "--engine compute --target webgl1", "--sanitize"]
