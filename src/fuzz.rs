@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
+use crate::check::{self, Analysis};
 use crate::compile::Compiled;
 use crate::glsl::Shader;
 use crate::report::{github, human, json, sarif};
 use crate::source::Source;
-use crate::validate::{self, Analysis};
 use crate::{Diagnostic, Program, Settings, Target, sanitize};
 
 fn render(diagnostics: &[Diagnostic]) {
@@ -57,7 +57,7 @@ pub fn source_map(literal: &str) {
 
 pub fn driver_log(log: &str) {
     let shader = Shader::plain(Source::file("fuzz.frag", "// é\nvoid main() {\n\tfloat a = b;\r\n}"));
-    let error = validate::map_log(&Analysis::new(shader, Target::Webgl2).expect("within limits"), log, "it");
+    let error = check::map_log(&Analysis::new(shader, Target::Webgl2).expect("within limits"), log, "it");
     assert!(!error.diagnostics().is_empty());
     render(error.diagnostics());
 }

@@ -17,50 +17,65 @@
 //! # Ok::<(), glc::Error>(())
 //! ```
 //!
-//! A [`Runner`] runs them in a child process, so that a driver that hangs or crashes cannot take
-//! yours with it. That process is the `glc` binary:
+//! A [`Runner`] runs them. A GL driver runs in a child process, the `glc` binary, so that one that hangs or crashes
+//! cannot take yours with it. The reference engine needs neither:
 //!
-//! ```no_run
-//! # let program = glc::Program::open("double.json")?;
-//! # let compiled = program.case(None)?.compile(&glc::Settings::default())?;
-//! let result = glc::Runner::new("glc").run(&compiled)?;
-//! assert!(result.values().eq([2.0, 4.0, 6.0]));
+//! ```
+//! use glc::{Dtype, Emit, Gpu, Program, Runner, Settings, Tensor};
+//!
+//! let program = Program::parse("scale.json", r#"{
+//!     "variableNames": ["x"],
+//!     "outputShape": [3],
+//!     "userCode": "uniform float k; void main() { setOutput(k * getXAtOutCoords()); }"
+//! }"#)?;
+//! let mut case = program.case(None)?.clone();
+//! case.set_input("x", Tensor::from_values(&[3], Dtype::Float32, [1, 2, 3])?)?;
+//! case.set_uniform("k", &[2.0]);
+//!
+//! let mut runner = Runner::new("glc");
+//! runner.gpu = Gpu::Reference;
+//! assert!(runner.run(&case.compile(&Settings::default())?)?.values().eq([2.0, 4.0, 6.0]));
+//! assert_eq!(case.export(&Settings::default(), &[Emit::Wgsl])?[0].name, "scale.webgl2.wgsl");
 //! # Ok::<(), glc::Error>(())
 //! ```
 //!
 //! Every failure is an [`Error`], whose [`Diagnostic`]s point into the user's own files.
 
+mod back;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
 mod compile;
+mod device;
 mod diagnostic;
-mod exec;
 mod export;
 mod front;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzz;
-mod gl;
+
 mod glsl;
 mod io;
 mod layout;
 mod limits;
+mod passes;
 mod plan;
 mod program;
 mod report;
-mod sanitize;
+mod run;
 mod source;
 mod syntax;
 mod target;
 mod tensor;
-mod validate;
+mod tree;
 
 pub use compile::Compiled;
+pub use device::egl::{Gpu, Readback};
 pub use diagnostic::{Diagnostic, Error, Severity};
-pub use exec::{Readback, Runner};
-pub use gl::Gpu;
+pub use export::{Artifact, Emit};
 pub use program::{Case, Program};
+pub use run::Runner;
 pub use source::Position;
 pub use target::{Engine, Profile, Settings, Target};
 pub use tensor::{Dtype, Tensor};

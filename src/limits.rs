@@ -23,3 +23,9 @@ pub const MAX_PASSES: usize = 1024;
 pub const MAX_CASES: usize = 4096;
 pub const MAX_REPEATS: usize = 1_000_000;
 pub const MAX_TEXTURE_SIZE: usize = 1 << 16;
+/// Over all constant expressions of a shader, of which each is computed and kept.
+pub const MAX_CONSTANT_NUMBERS: usize = 1 << 24;
+/// The steps and registers of one shader on the reference engine, where each component of a value counts.
+pub const MAX_ENGINE_STEPS: usize = 2_000_000;
+/// Room for ANGLE and for tree walks on code that nests as deeply as the limits allow.
+pub const STACK_BYTES: usize = 256 << 20;

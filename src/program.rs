@@ -6,9 +6,12 @@ use crate::diagnostic::wording::{count, suggest};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::Png;
 use crate::source::{Source, Span, Spanned};
-use crate::syntax::{Scalar, Type};
 use crate::target::Target;
 use crate::tensor::{Dtype, Generator, Shape, Tensor};
+use crate::tree::{Scalar, Type};
+
+pub const DEFAULT_ATOL: f64 = 1e-4;
+pub const DEFAULT_RTOL: f64 = 1e-3;
 
 pub type Name = Spanned<String>;
 
@@ -248,15 +251,18 @@ pub struct UniformValue {
 impl UniformValue {
     /// Why these are not the values of a uniform of type `ty`.
     pub fn fault(&self, ty: &Type) -> Option<Diagnostic> {
-        let (name, given, wanted) = (&*self.name, self.values.len(), ty.components()?);
-        let admits = |value: f64| match ty.scalar() {
-            Some(Scalar::Int) => Dtype::Int32.admits(value),
-            Some(Scalar::Uint) => f64::from(value as u32) == value,
-            Some(Scalar::Bool) => Dtype::Bool.admits(value),
-            Some(Scalar::Float) | None => true,
+        let (name, given, wanted) = (&*self.name, self.values.len(), ty.components());
+        let admits = |&(&value, scalar): &(&f64, Scalar)| match scalar {
+            Scalar::Int => Dtype::Int32.admits(value),
+            Scalar::Uint => f64::from(value as u32) == value,
+            Scalar::Bool => Dtype::Bool.admits(value),
+            Scalar::Float => true,
         };
         let message = if given == wanted {
-            format!("`{name}` is `{ty}`, which cannot hold {}", self.values.iter().find(|&&value| !admits(value))?)
+            format!(
+                "`{name}` is `{ty}`, which cannot hold {}",
+                self.values.iter().zip(ty.scalars()).find(|part| !admits(part))?.0
+            )
         } else {
             format!("`{name}` is `{ty}`, which takes {}, but it was given {given}", count(wanted, "number"))
         };

@@ -3,14 +3,15 @@
 use std::num::NonZero;
 use std::time::Duration;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ColorChoice, ValueEnum};
 
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::exec::DEFAULT_TIMEOUT;
 use crate::front::Overrides;
 use crate::io::picture::PixelRange;
 use crate::limits::MAX_TEXTURE_SIZE;
+use crate::run::DEFAULT_TIMEOUT;
 use crate::{Engine, Gpu, Profile, Readback, Target};
 
 #[derive(Args)]
@@ -32,9 +33,12 @@ pub struct Shared {
     /// How results come back from the GPU
     #[arg(long, global = true, default_value = "auto")]
     pub readback: ReadbackName,
-    /// auto, hardware, software, a number from `glc info`, or part of a renderer's name
-    #[arg(long, global = true, default_value = "auto")]
-    pub gpu: Gpu,
+    /// auto, reference, hardware, software, a number from `glc info`, or part of a renderer's name; `test` also takes a list
+    #[arg(long, global = true, default_value = "auto", env = "GLC_GPU", value_parser = gpus)]
+    pub gpu: Gpus,
+    /// Do not compare a driver's result with the reference engine's
+    #[arg(long, global = true)]
+    pub no_cross_check: bool,
     /// Give up on a run after this long [default: 20]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -56,6 +60,22 @@ pub struct Shared {
     /// The form of results and diagnostics; github and sarif are for `check`
     #[arg(long, global = true, default_value = "human")]
     pub format: Format,
+}
+
+/// Never empty.
+#[derive(Clone)]
+pub struct Gpus(pub Vec<Gpu>);
+
+/// A comma that a space follows is part of a name, such as `llvmpipe (LLVM 15.0.6, 256 bits)`.
+fn gpus(text: &str) -> Result<Gpus, std::convert::Infallible> {
+    let mut names: Vec<String> = Vec::new();
+    for part in text.split(',') {
+        match names.last_mut() {
+            Some(name) if part.starts_with(' ') && name.contains(' ') => name.extend([",", part]),
+            _ => names.push(part.trim().to_owned()),
+        }
+    }
+    Ok(Gpus(names.iter().map(|name| if name.is_empty() { Gpu::Auto } else { Gpu::named(name) }).collect()))
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -137,6 +157,20 @@ impl Shared {
             max_texture_size: self.max_texture_size.map_or(profile.max_texture_size, |size| size as usize),
             ..profile
         }
+    }
+
+    /// The flags that were given and that decide a result, apart from the target and the device.
+    pub fn deciding_flags(&self) -> Vec<String> {
+        let name_of = |value: Option<PossibleValue>| value.map(|value| value.get_name().to_owned());
+        let flags = [
+            ("profile", Some(self.profile.clone()).filter(|name| name != "desktop")),
+            ("max-texture-size", self.max_texture_size.map(|size| size.to_string())),
+            ("engine", name_of(self.engine[0].to_possible_value()).filter(|name| name != "fragment")),
+            ("readback", name_of(self.readback.to_possible_value()).filter(|name| name != "auto")),
+            ("timeout", self.timeout.map(|timeout| timeout.as_secs_f64().to_string())),
+            ("pixel-range", self.pixel_range.map(|[low, high]| format!("{low},{high}"))),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten().collect()
     }
 
     pub fn timeout(&self) -> Duration {

@@ -9,9 +9,9 @@ use super::Shell;
 use super::args::{Shared, Values};
 use super::console::Console;
 use super::discover::{Entry, discover};
-use crate::compile::STACK_BYTES;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
+use crate::limits::STACK_BYTES;
 use crate::{Case, Program, Runner, Settings, io};
 
 /// One case on one target.

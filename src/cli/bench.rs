@@ -7,9 +7,9 @@ use serde_json::json;
 use super::Shell;
 use super::args::Values;
 use crate::diagnostic::Result;
-use crate::exec::Measurement;
 use crate::front::Loader;
 use crate::report::table;
+use crate::run::Measurement;
 use crate::{Engine, Settings};
 
 /// Time each phase of a run, for programs or engines side by side

@@ -88,7 +88,9 @@ impl Args {
             |error| error.diagnostics,
             |compiled| {
                 let stages = compiled.all_stages().filter(|_| self.driver);
-                let refusals = stages.filter_map(|stage| runner.check_stage(stage, &job.settings).err());
+                let refusals = stages.filter_map(|stage| {
+                    runner.on_chosen_driver(|worker, deadline| worker.check_stage(stage, deadline)).err()
+                });
                 let refusals = refusals.flat_map(|error| error.diagnostics).map(|fault| compiled.label(fault));
                 compiled.warnings.iter().cloned().chain(refusals).collect()
             },
@@ -110,8 +112,11 @@ impl Args {
         for &target in shell.shared.targets(&[shader.analysis.language]) {
             let mut diagnostics = shader.validate(target, &profile).unwrap_or_else(|error| error.diagnostics);
             if self.driver && !diagnostics.iter().any(Diagnostic::is_error) {
-                let refusal =
-                    shell.runners[0].check_plain_shader(&shader).err().into_iter().flat_map(|error| error.diagnostics);
+                let refusal = shell.runners[0]
+                    .on_chosen_driver(|worker, deadline| worker.check_plain_shader(&shader, deadline))
+                    .err()
+                    .into_iter()
+                    .flat_map(|error| error.diagnostics);
                 diagnostics.extend(
                     refusal
                         .map(|fault| Diagnostic { target: Some(target), ..fault }.in_file(path.display().to_string())),

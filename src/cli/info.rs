@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Shell;
+use crate::device::egl::Worker;
 use crate::diagnostic::Result;
 use crate::diagnostic::wording::join;
 use crate::report::table;
@@ -13,12 +14,14 @@ const MOST_SAMPLERS: usize = 16;
 
 pub fn execute(shell: &mut Shell<'_>) -> Result<()> {
     shell.ensure_runners(1)?;
-    let (gpus, driver, probe) = shell.runners[0].describe()?;
+    let runner = &mut shell.runners[0];
+    let (driver, trials) = runner.on_chosen_driver(|worker, _| Ok((worker.capabilities.clone(), worker.trials)))?;
+    let gpus = Worker::list_gpus(&runner.drivers.executable)?;
     let samplers = driver.max_samplers.min(MOST_SAMPLERS);
     // Both dialects run on the same OpenGL ES 3 context, which must be able to hold a result.
-    let targets = if probe.float_rendering || probe.half_float_rendering { &Target::ALL[..] } else { &[] };
+    let targets = if trials.float_rendering || trials.half_float_rendering { &Target::ALL[..] } else { &[] };
     let fits = |profile: &Profile| {
-        let renders = if profile.half_float { probe.half_float_rendering } else { probe.float_rendering };
+        let renders = if profile.half_float { trials.half_float_rendering } else { trials.float_rendering };
         renders
             && profile.max_texture_size <= driver.max_texture_size
             && profile.webgl2.uniform_vectors <= driver.max_uniform_vectors
@@ -38,10 +41,10 @@ pub fn execute(shell: &mut Shell<'_>) -> Result<()> {
             "maxTextureSize": driver.max_texture_size,
             "maxSamplers": samplers,
             "maxUniformVectors": driver.max_uniform_vectors,
-            "floatRendering": probe.float_rendering,
-            "halfFloatRendering": probe.half_float_rendering,
-            "floatDownload": probe.float_download,
-            "fences": probe.fences,
+            "floatRendering": trials.float_rendering,
+            "halfFloatRendering": trials.half_float_rendering,
+            "floatDownload": trials.float_download,
+            "fences": trials.fences,
             "timerQueries": driver.timer_queries,
             "compute": driver.compute,
             "maxBufferBytes": driver.max_buffer_bytes,
@@ -58,10 +61,10 @@ pub fn execute(shell: &mut Shell<'_>) -> Result<()> {
         ("max texture size", driver.max_texture_size.to_string()),
         ("samplers", samplers.to_string()),
         ("uniform vectors", driver.max_uniform_vectors.to_string()),
-        ("float rendering", yes_no(probe.float_rendering)),
-        ("half-float rendering", yes_no(probe.half_float_rendering)),
-        ("float download", yes_no(probe.float_download)),
-        ("fences", yes_no(probe.fences)),
+        ("float rendering", yes_no(trials.float_rendering)),
+        ("half-float rendering", yes_no(trials.half_float_rendering)),
+        ("float download", yes_no(trials.float_download)),
+        ("fences", yes_no(trials.fences)),
         ("timer queries", yes_no(driver.timer_queries)),
         ("compute shaders", yes_no(driver.compute)),
     ];

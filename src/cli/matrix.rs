@@ -30,7 +30,7 @@ pub struct Row {
 struct Cell {
     shape_uniforms: bool,
     near_square: bool,
-    outcome: Outcome,
+    outcome: Status,
     /// The largest error, where the result does not match.
     error: Option<Number>,
     #[serde(skip)]
@@ -39,7 +39,7 @@ struct Cell {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Outcome {
+enum Status {
     Ok,
     /// The code reads shape uniforms, so it has no form without them.
     NotApplicable,
@@ -54,17 +54,17 @@ enum Outcome {
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.outcome {
-            Outcome::Ok => "ok",
-            Outcome::NotApplicable => "n/a",
-            Outcome::DoesNotCompile => "does not compile there",
-            Outcome::ExceedsLimit => "exceeds a limit",
-            Outcome::LosesPrecision => "loses precision",
-            Outcome::DependsOnLayout => "depends on the layout",
-            Outcome::WrongResult => "wrong result",
-            Outcome::CannotRun => "cannot run",
+            Status::Ok => "ok",
+            Status::NotApplicable => "n/a",
+            Status::DoesNotCompile => "does not compile there",
+            Status::ExceedsLimit => "exceeds a limit",
+            Status::LosesPrecision => "loses precision",
+            Status::DependsOnLayout => "depends on the layout",
+            Status::WrongResult => "wrong result",
+            Status::CannotRun => "cannot run",
         })?;
         self.error
-            .filter(|_| self.outcome != Outcome::DependsOnLayout)
+            .filter(|_| self.outcome != Status::DependsOnLayout)
             .map_or(Ok(()), |error| write!(f, " (by {error})"))
     }
 }
@@ -89,21 +89,21 @@ pub fn run(runner: &mut Runner, job: &Job<'_>, profiles: &[Profile], rows: &mut 
                 square,
             )
         };
-        let is_right_at_best = attempt(&Profile::default(), has_own_uniforms, false).outcome == Outcome::Ok;
+        let is_right_at_best = attempt(&Profile::default(), has_own_uniforms, false).outcome == Status::Ok;
         for profile in profiles {
             let mut cells = COLUMNS.map(|(_, uniforms, square)| attempt(profile, uniforms, square));
-            let compiles_with_uniforms = cells[1].outcome != Outcome::DoesNotCompile;
+            let compiles_with_uniforms = cells[1].outcome != Status::DoesNotCompile;
             for cell in &mut cells {
                 let full_floats = Profile { half_float: false, ..profile.clone() };
                 cell.outcome = match cell.outcome {
-                    Outcome::DoesNotCompile if has_own_uniforms && compiles_with_uniforms => Outcome::NotApplicable,
-                    Outcome::WrongResult
+                    Status::DoesNotCompile if has_own_uniforms && compiles_with_uniforms => Status::NotApplicable,
+                    Status::WrongResult
                         if profile.half_float
-                            && attempt(&full_floats, cell.shape_uniforms, cell.near_square).outcome == Outcome::Ok =>
+                            && attempt(&full_floats, cell.shape_uniforms, cell.near_square).outcome == Status::Ok =>
                     {
-                        Outcome::LosesPrecision
+                        Status::LosesPrecision
                     }
-                    Outcome::WrongResult if is_right_at_best => Outcome::DependsOnLayout,
+                    Status::WrongResult if is_right_at_best => Status::DependsOnLayout,
                     other => other,
                 };
             }
@@ -111,7 +111,7 @@ pub fn run(runner: &mut Runner, job: &Job<'_>, profiles: &[Profile], rows: &mut 
         }
     }
 
-    let (mut shown, mut diagnostics) = (vec![Outcome::Ok, Outcome::NotApplicable], Vec::new());
+    let (mut shown, mut diagnostics) = (vec![Status::Ok, Status::NotApplicable], Vec::new());
     for (row, (cell, (column, ..))) in
         rows.iter().flat_map(|row| row.cells.iter().zip(COLUMNS).map(move |cell| (row, cell)))
     {
@@ -145,21 +145,22 @@ fn try_cell(
     }
     let compiled = match case.compile_here(&settings) {
         Ok(compiled) => compiled,
-        Err(error) if error.has(Code::DeviceLimit) => return cell(Outcome::ExceedsLimit, None, error.diagnostics),
-        Err(error) => return cell(Outcome::DoesNotCompile, None, error.diagnostics),
+        Err(error) if error.has(Code::DeviceLimit) => return cell(Status::ExceedsLimit, None, error.diagnostics),
+        Err(error) => return cell(Status::DoesNotCompile, None, error.diagnostics),
     };
     // The local driver has wider ints than such a device, so a run would prove nothing.
     if let Some(warning) = compiled.warnings().iter().find(|warning| warning.code == Code::IndexRange) {
-        return cell(Outcome::ExceedsLimit, None, vec![Diagnostic { severity: Severity::Error, ..warning.clone() }]);
+        return cell(Status::ExceedsLimit, None, vec![Diagnostic { severity: Severity::Error, ..warning.clone() }]);
     }
-    let compared =
-        runner.run(&compiled).and_then(|result| case.compare(&result).map(|found| found.worst.zip(found.mismatch())));
+    let compared = runner
+        .result_to_test(&compiled, &runner.gpu.clone())
+        .and_then(|result| case.compare(&result).map(|found| found.worst.zip(found.mismatch())));
     match compared {
-        Ok(None) => cell(Outcome::Ok, None, Vec::new()),
+        Ok(None) => cell(Status::Ok, None, Vec::new()),
         Ok(Some(((error, _), mismatch))) => {
-            cell(Outcome::WrongResult, Some(Number::Float(error as f32)), vec![compiled.label(mismatch)])
+            cell(Status::WrongResult, Some(Number::Float(error as f32)), vec![compiled.label(mismatch)])
         }
-        Err(error) => cell(Outcome::CannotRun, None, error.diagnostics),
+        Err(error) => cell(Status::CannotRun, None, error.diagnostics),
     }
 }
 

@@ -22,9 +22,10 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-use crate::compile::STACK_BYTES;
+use crate::device::egl;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::{Runner, Settings, exec, io};
+use crate::limits::STACK_BYTES;
+use crate::{Runner, Settings, io};
 use args::{Format, Shared};
 use console::Console;
 
@@ -83,7 +84,8 @@ impl Shell<'_> {
             let mut runner =
                 Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?);
             (runner.gpu, runner.timeout, runner.readback) =
-                (self.shared.gpu.clone(), self.shared.timeout(), self.shared.readback.into());
+                (self.shared.gpu.0[0].clone(), self.shared.timeout(), self.shared.readback.into());
+            runner.cross_check = !self.shared.no_cross_check;
             self.runners.push(runner);
         }
         Ok(())
@@ -92,8 +94,8 @@ impl Shell<'_> {
 
 /// The whole program.
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == exec::WORKER_ARGUMENT) {
-        return if exec::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == egl::WORKER_ARGUMENT) {
+        return if egl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     let cli = Cli::parse();
     match cli.shared.color {
@@ -144,6 +146,8 @@ impl Cli {
                 "only `check` has the formats `github` and `sarif`"
             } else if shared.engine.len() > 1 && !matches!(command, Command::Bench(_)) {
                 "only `bench` takes more than one engine"
+            } else if shared.gpu.0.len() > 1 && !matches!(command, Command::Test(_)) {
+                "only `test` takes more than one `--gpu`"
             } else if shared.watch
                 && !matches!(command, Command::Build(_) | Command::Check(_) | Command::Run(_) | Command::Test(_))
             {

@@ -112,20 +112,17 @@ impl Args {
             Picture::size_of(&compiled.stages[last].output().shape)?;
         }
 
-        let mut is_sound = true;
-        let result = if self.sanitize {
-            let (result, findings) = runner.sanitize(&compiled, last)?;
-            is_sound = !findings.iter().any(Diagnostic::is_error);
-            console.report(&findings);
-            result
-        } else {
-            runner.run_until(&compiled, last)?
-        };
-        console.report(&runner.warnings);
-        let renderer = runner.renderer().map(|name| format!(", on {}", printable(name))).unwrap_or_default();
+        let findings = if self.sanitize { runner.sanitize(&compiled, last)? } else { Vec::new() };
+        let is_sound = !findings.iter().any(Diagnostic::is_error);
+        console.report(&findings);
+        let result = runner.run_until(&compiled, last, &runner.gpu.clone())?;
+        console.report(runner.warnings());
+        let renderer =
+            runner.renderer_and_reason().map(|name| format!(", on {}", printable(&name))).unwrap_or_default();
+
         if let Some(Coords(coords)) = &self.trace {
             let found = runner.trace(&compiled, last, coords, self.trace_limit as usize)?;
-            console.report(&found.warnings);
+
             if console.is_human() { console.text(trace::text(&found)) } else { console.json(&trace::json(&found)) }
         }
         let is_one_of_both = shell.shared.target == Some(Targets::All);

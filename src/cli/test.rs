@@ -7,18 +7,19 @@ use std::time::{Duration, Instant};
 use anstyle::AnsiColor;
 use serde_json::json;
 
-use super::args::Values;
+use super::args::{Shared, Values};
 use super::batch::{Batch, Event, Job};
 use super::console::Console;
 use super::{Shell, bless, matrix};
 use crate::compare::Comparison;
+use crate::device::reference;
 use crate::diagnostic::wording::{count, join};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::export::file_stem;
 use crate::io::{self, picture::Picture};
-use crate::report::{junit::Junit, printable};
+use crate::report::{junit::Junit, printable, table};
 use crate::tensor::Shape;
-use crate::{Runner, Target, Tensor};
+use crate::{Compiled, Gpu, Runner, Target, Tensor};
 
 /// Run programs and compare their results with `expected`
 #[derive(clap::Args)]
@@ -62,15 +63,35 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 
 /// What became of one test. It passed unless one of its diagnostics is an error.
 #[derive(Default)]
-struct Verdict {
+struct Tested {
     path: PathBuf,
     name: String,
     target: Option<Target>,
     time: Duration,
-    renderer: Option<String>,
+    /// Its name, and that with the reason if it is not the one that was wanted.
+    renderer: Option<(String, String)>,
     diagnostics: Vec<Diagnostic>,
     to_bless: Option<bless::Snapshot>,
     rows: Vec<matrix::Row>,
+    /// How it went on each device, where `--gpu` names several.
+    columns: Vec<Column>,
+    /// The command that runs it again on the device where it failed.
+    again: Option<String>,
+}
+
+#[derive(serde::Serialize)]
+struct Column {
+    gpu: String,
+    renderer: Option<String>,
+    status: &'static str,
+}
+
+impl std::fmt::Display for Column {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let stood_in =
+            self.renderer.as_deref() == Some(reference::NAME) && ![reference::NAME, "auto"].contains(&&*self.gpu);
+        write!(f, "{}{}", self.status, if stood_in { " (on reference)" } else { "" })
+    }
 }
 
 #[derive(Default)]
@@ -80,6 +101,8 @@ struct Tally {
     renderers: BTreeSet<String>,
     junit: Option<Junit>,
     rows: Vec<matrix::Row>,
+    /// The table of tests and devices, with its heading.
+    by_gpu: Vec<Vec<String>>,
     to_bless: Vec<bless::Snapshot>,
     blessed: usize,
 }
@@ -88,6 +111,10 @@ impl Args {
     pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
         if self.bless {
             self.paths.iter().try_for_each(|path| bless::check_path(path))?;
+        }
+        let shared = shell.shared;
+        if shared.gpu.0.len() > 1 && (self.bless || self.matrix) {
+            return Err(Diagnostic::error(Code::Usage, "`--bless` and `--matrix` take only one `--gpu`").into());
         }
         let matched = std::sync::atomic::AtomicBool::new(false);
         let selects = |path: &Path, title: &str, number: usize| {
@@ -104,12 +131,12 @@ impl Args {
         let mut tally = Tally { junit: self.junit.as_ref().map(|_| Junit::named("glc")), ..Tally::default() };
         batch.run(
             shell,
-            |runner, job| self.test(runner, job, &profiles),
+            |runner, job| self.test(runner, job, shared, &profiles),
             |console, event| match event {
-                Event::Done(verdict) => verdict.into_iter().for_each(|verdict| tally.add(verdict, console)),
+                Event::Done(tested) => tested.into_iter().for_each(|tested| tally.add(tested, console)),
                 Event::Unreadable(path, error) => {
                     let name = io::name_of(&path);
-                    tally.add(Verdict { path, name, diagnostics: error.diagnostics, ..Verdict::default() }, console);
+                    tally.add(Tested { path, name, diagnostics: error.diagnostics, ..Tested::default() }, console);
                 }
             },
         )?;
@@ -121,39 +148,85 @@ impl Args {
     }
 
     /// `None` where one job stands for all of a case's targets.
-    fn test(&self, runner: &mut Runner, job: &Job<'_>, profiles: &[crate::Profile]) -> Option<Verdict> {
+    fn test(&self, runner: &mut Runner, job: &Job<'_>, shared: &Shared, profiles: &[crate::Profile]) -> Option<Tested> {
         if (self.matrix || self.bless) && !job.is_first_target {
             return None;
         }
         let started = Instant::now();
         let target = (!self.matrix).then_some(job.settings.target);
-        let mut verdict = Verdict { path: job.path.to_owned(), name: job.case.title(), target, ..Verdict::default() };
+        let mut tested = Tested { path: job.path.to_owned(), name: job.case.title(), target, ..Tested::default() };
         let outcome = match self.matrix {
-            true => matrix::run(runner, job, profiles, &mut verdict.rows),
-            false => self.run_and_compare(runner, job, &mut verdict),
+            true => matrix::run(runner, job, profiles, &mut tested.rows),
+            false => self.run_on_each(runner, job, &shared.gpu.0, &mut tested),
         };
-        verdict.diagnostics.extend(outcome.err().into_iter().flat_map(|error| error.diagnostics));
-        Some(Verdict { time: started.elapsed(), ..verdict })
+        tested.diagnostics.extend(outcome.err().into_iter().flat_map(|error| error.diagnostics));
+        let failed_on = tested.columns.iter().find(|column| column.status == "failed").map(|column| column.gpu.clone());
+        let gpu = failed_on.unwrap_or_else(|| shared.gpu.0[0].for_tests().to_string());
+        tested.again =
+            tested.diagnostics.iter().any(Diagnostic::is_error).then(|| self.command_for(job, shared, gpu)).flatten();
+        Some(Tested { time: started.elapsed(), ..tested })
     }
 
-    fn run_and_compare(&self, runner: &mut Runner, job: &Job<'_>, verdict: &mut Verdict) -> Result<()> {
+    fn command_for(&self, job: &Job<'_>, shared: &Shared, gpu: String) -> Option<String> {
+        let mut words = vec!["glc".to_owned(), "test".to_owned(), job.path.to_str()?.to_owned()];
+        words
+            .extend((job.case.name.is_some() || job.case.is_variant).then(|| format!("--filter={}", job.case.title())));
+        words.extend(if self.matrix {
+            vec!["--matrix".to_owned()]
+        } else {
+            vec!["--target".to_owned(), job.settings.target.to_string()]
+        });
+        words.extend(self.sanitize.then(|| "--sanitize".to_owned()));
+        words.extend(shared.deciding_flags().into_iter().chain(["--gpu".to_owned(), gpu]));
+        shlex::try_join(words.iter().map(String::as_str)).ok()
+    }
+
+    fn run_on_each(&self, runner: &mut Runner, job: &Job<'_>, gpus: &[Gpu], tested: &mut Tested) -> Result<()> {
         let compiled = job.case.compile_here(&job.settings)?;
-        verdict.diagnostics.extend_from_slice(compiled.warnings());
+        tested.diagnostics.extend_from_slice(compiled.warnings());
         if !self.bless {
             job.case.require_expected().map_err(|error| error.map(|fault| compiled.label(fault)))?;
         }
         let last = compiled.stage_of(None)?;
-        let (result, findings) = if self.sanitize {
-            runner.sanitize(&compiled, last)?
-        } else {
-            (runner.run_until(&compiled, last)?, Vec::new())
-        };
-        verdict.renderer = runner.renderer().map(str::to_owned);
-        verdict.diagnostics.extend(findings.into_iter().chain(runner.warnings.drain(..)));
+        if self.sanitize {
+            tested.diagnostics.extend(runner.sanitize(&compiled, last)?);
+        }
+        if let [gpu] = gpus {
+            return self.run_on(runner, job, &compiled, gpu, tested);
+        }
+        for gpu in gpus {
+            let outcome = self.run_on(runner, job, &compiled, gpu, tested);
+            let status = if outcome.is_ok() { "passed" } else { "failed" };
+            let faults = outcome.err().into_iter().flat_map(|error| error.diagnostics);
+            tested
+                .diagnostics
+                .extend(faults.map(|fault| Diagnostic { message: format!("{}, on {gpu}", fault.message), ..fault }));
+            tested.columns.push(Column {
+                gpu: gpu.to_string(),
+                renderer: tested.renderer.take().map(|(name, _)| name),
+                status,
+            });
+        }
+        Ok(())
+    }
+
+    fn run_on(
+        &self,
+        runner: &mut Runner,
+        job: &Job<'_>,
+        compiled: &Compiled,
+        gpu: &Gpu,
+        tested: &mut Tested,
+    ) -> Result<()> {
+        // What is recorded must not depend on what was there before.
+        let result = runner.result_to_test(compiled, if self.bless { gpu.for_tests() } else { gpu });
+        tested.renderer = runner.renderer().map(str::to_owned).zip(runner.renderer_and_reason());
+        tested.diagnostics.extend_from_slice(runner.warnings());
+        let result = result?;
 
         if self.bless {
-            let is_sound = !verdict.diagnostics.iter().any(Diagnostic::is_error);
-            verdict.to_bless =
+            let is_sound = !tested.diagnostics.iter().any(Diagnostic::is_error);
+            tested.to_bless =
                 (is_sound && job.case.verify(&result).is_err()).then(|| bless::Snapshot::new(job, result));
             return Ok(());
         }
@@ -161,8 +234,13 @@ impl Args {
         let Some(mismatch) = comparison.mismatch() else { return Ok(()) };
         let picture = self.save_difference(job, &result, &comparison);
         let help = picture.as_ref().ok().into_iter().flatten().map(|path| format!("`{}` shows where", path.display()));
-        verdict.diagnostics.push(compiled.label(mismatch.with_helps(help)));
-        picture.map(drop)
+        let mismatch = compiled.label(mismatch.with_helps(help));
+        Err(Error {
+            diagnostics: [mismatch]
+                .into_iter()
+                .chain(picture.err().into_iter().flat_map(|error| error.diagnostics))
+                .collect(),
+        })
     }
 
     fn save_difference(&self, job: &Job<'_>, result: &Tensor, comparison: &Comparison<'_>) -> Result<Option<PathBuf>> {
@@ -177,8 +255,9 @@ impl Args {
 }
 
 impl Tally {
-    fn add(&mut self, verdict: Verdict, console: &mut Console) {
-        let Verdict { path, name, target, time, renderer, diagnostics, to_bless, rows } = verdict;
+    fn add(&mut self, tested: Tested, console: &mut Console) {
+        let Tested { path, name, target, time, renderer, diagnostics, to_bless, rows, columns, again } = tested;
+        let (renderer, with_reason) = renderer.unzip();
         // A file is rewritten once, with all its cases.
         if self.to_bless.first().is_some_and(|first| first.path != path) {
             self.bless(console);
@@ -199,14 +278,27 @@ impl Tally {
             if !rows.is_empty() {
                 line["matrix"] = json!(rows);
             }
+            if !columns.is_empty() {
+                line["gpus"] = json!(columns);
+            }
+            if let Some(command) = &again {
+                line["command"] = json!(command);
+            }
             console.json(&line);
         } else if !has_passed {
             let red = AnsiColor::BrightRed.on_default().bold();
             console.line(format!("{red}FAIL{red:#} {}", printable(&title)));
+            again.inspect(|command| console.line(format!("     {}", printable(command))));
         }
         console.report(&diagnostics);
         self.junit.iter_mut().for_each(|junit| junit.add(&file, &title, time, &diagnostics));
-        self.renderers.extend(renderer);
+        self.renderers
+            .extend(with_reason.into_iter().chain(columns.iter().filter_map(|column| column.renderer.clone())));
+        if !columns.is_empty() && console.is_human() {
+            let heading = ["test".to_owned()].into_iter().chain(columns.iter().map(|column| column.gpu.clone()));
+            self.by_gpu.extend(self.by_gpu.is_empty().then(|| heading.collect()));
+            self.by_gpu.push([title].into_iter().chain(columns.iter().map(Column::to_string)).collect());
+        }
         self.rows.extend(rows.into_iter().filter(|_| console.is_human()));
         self.to_bless.extend(to_bless);
     }
@@ -224,7 +316,7 @@ impl Tally {
 
     fn finish(mut self, junit_path: Option<&Path>, console: &mut Console) {
         self.bless(console);
-        let Self { passed, failed, renderers, junit, rows, blessed, .. } = self;
+        let Self { passed, failed, renderers, junit, rows, by_gpu, blessed, .. } = self;
         let written =
             junit.zip(junit_path).map_or(Ok(()), |(junit, path)| io::write_atomically(path, |file| junit.write(file)));
         console.report(written.err().iter().flat_map(|error| error.diagnostics()));
@@ -233,6 +325,9 @@ impl Tally {
         }
         if !rows.is_empty() {
             console.line(matrix::table(&rows));
+        }
+        if !by_gpu.is_empty() {
+            console.line(table::render(&by_gpu));
         }
         if !renderers.is_empty() {
             console.line(format!("ran on {}", printable(&join(renderers, " and "))));

@@ -1,12 +1,16 @@
 //! What the compute engine needs to know about a kernel's code.
 
+use crate::check::{Analysis, Typed};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Assembly, Dispatch};
-use crate::syntax::{Callee, ExprKind, Lexer, Storage};
-use crate::validate::Analysis;
+use crate::syntax::Lexer;
+use crate::tree::{ExprKind, Module, Operation, Predefined, Storage, Type};
+
+const FRAGMENT_ONLY: [Predefined; 4] =
+    [Predefined::FragData, Predefined::FragDepth, Predefined::FrontFacing, Predefined::PointCoord];
 
 /// Refuses what has a meaning only in a fragment shader.
-pub fn check(analysis: &Analysis) -> Result<()> {
+pub fn check(analysis: &Analysis, module: &Module) -> Result<()> {
     let refuse = |span, what: &str, help: &str| {
         Diagnostic::error(Code::UnsupportedConstruct, format!("{what} has no meaning in a compute shader"))
             .at(span)
@@ -15,19 +19,23 @@ pub fn check(analysis: &Analysis) -> Result<()> {
     let (use_getter, use_fragment) =
         ("inputs are buffers there: read them through their getters", "use `--engine fragment`");
     let mut faults = Vec::new();
-    for expr in analysis.user_expressions() {
+    for (id, expr) in analysis.user_expressions(module) {
         let span = || analysis.span(expr.tokens.clone());
-        faults.extend(match &expr.kind {
-            ExprKind::Variable(name, _) if expr.ty.is_sampler() => {
-                Some(refuse(span(), &format!("sampling `{name}` directly"), use_getter))
+        faults.extend(match (&expr.kind, module.root(id).map(|root| &module[root])) {
+            (_, Some(variable)) if matches!(expr.ty, Type::Sampler(_)) => {
+                Some(refuse(span(), &format!("sampling `{}` directly", variable.name), use_getter))
             }
-            ExprKind::Call(name, Callee::Other) if matches!(name.as_str(), "dFdx" | "dFdy" | "fwidth") => {
-                Some(refuse(span(), &format!("the derivative `{name}`"), "subtract neighbouring elements instead"))
+            (ExprKind::Apply(Operation::Builtin(builtin)), _) if builtin.is_derivative() && expr.value.is_none() => {
+                Some(refuse(
+                    span(),
+                    &format!("the derivative `{}`", builtin.name()),
+                    "subtract neighbouring elements instead",
+                ))
             }
-            ExprKind::Variable(name, None)
-                if ["gl_FragData", "gl_FragDepth", "gl_FrontFacing", "gl_PointCoord"].contains(&name.as_str()) =>
+            (ExprKind::Variable(_), Some(variable))
+                if variable.predefined.is_some_and(|known| FRAGMENT_ONLY.contains(&known)) =>
             {
-                Some(refuse(span(), &format!("`{name}`"), use_fragment))
+                Some(refuse(span(), &format!("`{}`", variable.name), use_fragment))
             }
             _ => None,
         });
@@ -43,7 +51,7 @@ pub fn check(analysis: &Analysis) -> Result<()> {
 }
 
 /// The numbers here were tuned on Hopper GPUs with the programs in `benches/engines`.
-pub fn dispatch(analysis: &Analysis, assembly: &Assembly) -> Dispatch {
+pub fn dispatch(analysis: &Analysis, Typed { module, main }: &Typed, assembly: &Assembly) -> Dispatch {
     const INVOCATIONS: usize = 128;
     /// With fewer texels, a large GPU needs an invocation for each to be busy.
     const PLENTY_OF_TEXELS: usize = 1 << 20;
@@ -56,8 +64,8 @@ pub fn dispatch(analysis: &Analysis, assembly: &Assembly) -> Dispatch {
         return Dispatch { workgroup: [32, INVOCATIONS / 32], rows_each: 1, is_vectorized: false };
     }
     // A global is set up once for each invocation, so it would carry over from one texel to the next.
-    let has_state = analysis.user_globals().any(|global| global.storage == Storage::Global);
-    let is_light = analysis.tree.as_ref().is_some_and(|tree| tree.cost() <= LIGHT_WORK);
+    let has_state = analysis.user_variables(module).any(|(_, variable)| variable.storage == Storage::Private);
+    let is_light = module.cost(*main) <= LIGHT_WORK;
     let is_full = output.texels() == output.width() * output.height();
     let shares = is_light && is_full && !has_state && output.texels() >= PLENTY_OF_TEXELS;
 

@@ -4,23 +4,22 @@ mod compute;
 mod device;
 mod overloads;
 mod plain;
+mod roles;
 mod stage;
 mod uniforms;
 mod variables;
 
 pub use plain::{PlainShader, is_plain_shader};
 pub use stage::Stage;
-pub use uniforms::root_name;
+pub use uniforms::{Binding, root_name};
 
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Shader, vertex_shader};
+use crate::limits::STACK_BYTES;
 use crate::plan::{Plan, Texture};
 use crate::program::{Case, Origin};
 use crate::target::Settings;
-
-/// Room for ANGLE and for tree walks on code that nests as deeply as the limits allow.
-pub const STACK_BYTES: usize = 256 << 20;
 
 /// A case whose shaders a browser would accept. Only [`Case::compile`] makes one.
 #[derive(Debug)]
@@ -33,16 +32,20 @@ pub struct Compiled {
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
+/// For the library's entry points, whose callers' threads may have small stacks.
+pub fn with_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| Diagnostic::error(Code::Internal, format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 impl Case {
     /// Assembles and validates the shaders.
     pub fn compile(&self, settings: &Settings) -> Result<Compiled> {
-        std::thread::scope(|scope| {
-            let thread =
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || self.compile_here(settings));
-            let thread =
-                thread.map_err(|error| Diagnostic::error(Code::Internal, format!("cannot start a thread: {error}")))?;
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        with_large_stack(|| self.compile_here(settings))
     }
 
     /// For a thread that has [`STACK_BYTES`].
@@ -81,7 +84,7 @@ impl Compiled {
 
     /// The shader of each draw in order: one, unless it is a pipeline.
     pub fn shaders(&self) -> impl Iterator<Item = &str> {
-        self.all_stages().map(|stage| stage.analysis.shader.text())
+        self.all_stages().map(|stage| stage.shader().text())
     }
 
     /// The vertex shader that goes with every fragment shader.

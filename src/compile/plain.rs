@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use crate::check::{self, Analysis, Rules, ShaderKind, extensions};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Shader;
 use crate::io;
 use crate::limits::MAX_CODE_BYTES;
 use crate::source::{CodeBuilder, View};
 use crate::target::{Profile, Target};
-use crate::validate::{self, Analysis, Rules, Stage, extensions};
 
 pub fn is_plain_shader(path: &Path) -> bool {
     matches!(io::extension(path).as_str(), "frag" | "vert")
@@ -16,7 +16,7 @@ pub fn is_plain_shader(path: &Path) -> bool {
 
 pub struct PlainShader {
     pub analysis: Analysis,
-    pub stage: Stage,
+    pub kind: ShaderKind,
 }
 
 impl PlainShader {
@@ -30,15 +30,18 @@ impl PlainShader {
         let mut code = CodeBuilder::default();
         code.push(file.text(), file.whole());
         let analysis = analyse(Shader::plain(code.finish(View::File)), language, language)?;
-        Ok(Self { analysis, stage: if io::extension(path) == "vert" { Stage::Vertex } else { Stage::Fragment } })
+        Ok(Self {
+            analysis,
+            kind: if io::extension(path) == "vert" { ShaderKind::Vertex } else { ShaderKind::Fragment },
+        })
     }
 
     /// The warnings, if a context of `target` accepts it.
     pub fn validate(&self, target: Target, profile: &Profile) -> Result<Vec<Diagnostic>> {
-        let rules = Rules { stage: self.stage, target, limits: profile.limits(target), has_extensions: true };
+        let rules = Rules { kind: self.kind, target, limits: profile.limits(target), has_extensions: true };
         let label =
             |found: Diagnostic| Diagnostic { target: Some(target), ..found }.in_file(self.analysis.shader.code.name());
-        let judge = |analysis: &Analysis| validate::validate(analysis, &rules, profile, None);
+        let judge = |analysis: &Analysis| check::validate(analysis, &rules, profile, None);
         let Analysis { shader, language, .. } = &self.analysis;
         // Another context has other extensions, so `#ifdef` may choose other code.
         let verdict = match target == *language {
@@ -46,7 +49,7 @@ impl PlainShader {
             false => analyse(shader.clone(), *language, target).and_then(|analysis| judge(&analysis)),
         };
         match verdict {
-            Ok(warnings) => Ok(warnings.into_iter().map(label).collect()),
+            Ok((_, warnings)) => Ok(warnings.into_iter().map(label).collect()),
             Err(error) => Err(error.map(label)),
         }
     }

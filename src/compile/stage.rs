@@ -1,32 +1,43 @@
 //! One step of a plan, with its validated shader.
 
+use std::sync::OnceLock;
+
+use super::compute;
 use super::overloads::dead_overloads;
+use super::uniforms::{self, Binding, Demands};
 use super::variables::{check_broadcasts, check_declared_names};
-use super::{compute, uniforms};
-use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::check::{self, Analysis, Rules, ShaderKind, Typed};
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Dialect, Mentions, Place, Shader, Uniform, Variant};
 use crate::layout::Layout;
 use crate::plan::Step;
 use crate::program::Pass;
+use crate::syntax::TokenKind;
 use crate::target::{Engine, Settings, Target};
-use crate::validate::{self, Analysis, Rules};
+use crate::tree::{FunctionId, Module, VariableId};
 
 #[derive(Debug)]
 pub struct Stage {
     pub step: Step,
-    pub analysis: Analysis,
+    pub settings: Settings,
     pub dialect: Dialect,
-    pub rules: Rules,
-    /// Those that the shader reads, by the names that the user knows.
+    /// The text that `module` was lowered from.
+    pub analysis: Analysis,
+    pub module: Module,
+    pub entry: FunctionId,
+    /// For each uniform and input that `entry` leads to, unless it is `unbound`, which only running it minds.
+    pub bindings: Vec<(VariableId, Binding)>,
+    pub unbound: Vec<VariableId>,
+    /// Those uniforms by the names that the user knows, with a struct taken apart into its fields.
     pub uniforms: Vec<Uniform>,
     /// The names that `uniforms` may give a value to.
     pub declared_uniforms: Vec<String>,
     /// For each variable, whether the shader reads it.
     pub is_read: Vec<bool>,
-    /// A rough count of the statements that all its invocations run.
-    pub work: f64,
+
     /// The stage of the step's `repeat.conversion`.
     pub conversion: Option<Box<Stage>>,
+    shipped: OnceLock<Shader>,
 }
 
 impl Stage {
@@ -46,61 +57,77 @@ impl Stage {
         };
         let mut variant = Variant { dead: assembly.uncalled_getters(&mentions), ..Variant::plain(target) };
         let mut analysis = write(&variant)?;
-        let dead = dead_overloads(&analysis);
-        if !dead.is_empty() {
-            variant.dead.extend(dead);
-            analysis = write(&variant)?;
-        }
+
         if pass.is_some() {
             seen(&analysis.shader);
         }
 
         // The verdict is always on the plain fragment shader, which is what a browser would see.
         check_declared_names(&analysis.shader, assembly)?;
-        let mut rules =
-            Rules { stage: validate::Stage::Fragment, target, limits: settings.limits(), has_extensions: false };
-        let found = validate::validate(&analysis, &rules, &settings.profile, Some(assembly))?;
+        let rules = Rules { kind: ShaderKind::Fragment, target, limits: settings.limits(), has_extensions: false };
+        let (mut typed, found) = check::validate(&analysis, &rules, &settings.profile, Some(assembly))?;
         warnings.extend(found.into_iter().filter(|_| pass.is_some()));
-        let reads = analysis.reader();
-        let is_read: Vec<_> = assembly.kernel.variables.iter().map(|variable| reads(&variable.name)).collect();
+
         let values = pass.map_or(&[][..], |pass| &pass.uniforms);
-        let (mut uniforms, declared_uniforms) = uniforms::of_kernel(&analysis, &assembly.kernel, values)?;
-        uniforms.retain(|uniform| reads(uniforms::root_name(&uniform.name)));
-        drop(reads);
-        warnings.extend(Error::unless_only_warnings(
-            pass.map(|pass| check_broadcasts(&analysis, pass)).unwrap_or_default(),
-        )?);
-        let draws = step.repeat.as_ref().map_or(1, |repeat| repeat.times);
-        let work = analysis.tree.as_ref().map_or(f64::INFINITY, |tree| tree.cost())
-            * (assembly.output.texels() * draws) as f64;
+        let declared_uniforms = uniforms::declared(&analysis, &typed, assembly, values)?;
+        let mut demands = uniforms::demands(&analysis, &typed, assembly, values);
+        let reads = |position| {
+            demands.bindings.iter().any(|(_, binding)| matches!(*binding, Binding::Input(read) if read == position))
+        };
+        let is_read: Vec<_> = (0..assembly.inputs.len()).map(reads).collect();
+        let broadcasts = pass.map(|pass| check_broadcasts(&analysis, &typed.module, pass));
+        warnings.extend(Error::unless_only_warnings(broadcasts.unwrap_or_default())?);
 
         if settings.engine == Engine::Compute {
-            compute::check(&analysis)?;
-            variant.dialect = Dialect::Compute(target, compute::dispatch(&analysis, assembly));
-            rules.stage = validate::Stage::Compute;
+            compute::check(&analysis, &typed.module)?;
+            variant.dialect = Dialect::Compute(target, compute::dispatch(&analysis, &typed, assembly));
         }
         variant.clears_padding = step.clears_padding;
         if variant.clears_padding || variant.dialect.is_compute() {
-            analysis = write(&variant)?;
-            // What only the wrapper rules out must be found by `check` too.
-            validate::translate(&analysis, &rules, settings)?;
+            analysis = same_code(&analysis, write(&variant)?)?;
+            typed = check::lower(&analysis, &rules)?;
+            demands = uniforms::demands(&analysis, &typed, assembly, values);
         }
-        uniforms.splice(0..0, analysis.shader.uniforms.iter().cloned());
 
         let conversion = step.repeat.as_ref().and_then(|repeat| repeat.conversion.clone());
         let conversion =
             conversion.map(|step| Self::new(*step, None, settings, warnings, seen).map(Box::new)).transpose()?;
+        let (Typed { module, main: entry }, Demands { bindings, unbound, uniforms }) = (typed, demands);
+        let (settings, dialect, shipped) = (settings.clone(), variant.dialect, OnceLock::new());
         Ok(Self {
             step,
+            settings,
+            dialect,
             analysis,
-            dialect: variant.dialect,
-            rules,
+            module,
+            entry,
+            bindings,
+            unbound,
             uniforms,
             declared_uniforms,
             is_read,
-            work,
             conversion,
+            shipped,
         })
+    }
+
+    /// The shader as users get it: their code as they wrote it, with only the helpers that it calls.
+    pub fn shader(&self) -> &Shader {
+        self.shipped.get_or_init(|| {
+            let (assembly, mentions) =
+                (&self.step.assembly, Mentions::of(&self.step.assembly.kernel, self.settings.target));
+            let dead = [assembly.uncalled_getters(&mentions), dead_overloads(&self.analysis, &self.module)].concat();
+            assembly
+                .write(&mentions, &Variant { dialect: self.dialect, clears_padding: self.step.clears_padding, dead })
+        })
+    }
+
+    pub fn binding_of(&self, variable: VariableId) -> Option<&Binding> {
+        self.bindings.iter().find_map(|(bound, binding)| (*bound == variable).then_some(binding))
+    }
+
+    pub fn draws(&self) -> usize {
+        self.step.repeat.as_ref().map_or(1, |repeat| repeat.times)
     }
 
     pub fn output(&self) -> &Layout {
@@ -144,10 +171,30 @@ impl Stage {
     }
 }
 
+/// `wrapped`, if the user's part of it is the code that was `judged`. Its own macros could make an `#if` choose otherwise.
+fn same_code(judged: &Analysis, wrapped: Analysis) -> Result<Analysis> {
+    let places = |analysis: &Analysis| {
+        // A shim that is a macro takes the brackets of its call.
+        let tokens = analysis.user_tokens().filter(|&token| analysis.code.kind(token) != Some(TokenKind::Symbol));
+        let mut starts: Vec<_> =
+            tokens.map(|token| analysis.code.used(token).start - analysis.shader.code_range.start).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        starts
+    };
+    let (before, after) = (places(judged), places(&wrapped));
+    let first_change = (0..before.len().max(after.len())).find(|&at| before.get(at) != after.get(at));
+    let Some(start) = first_change.and_then(|at| before.get(at).into_iter().chain(after.get(at)).min()) else {
+        return Ok(wrapped);
+    };
+    let message = "this code depends on a macro that differs once glc wraps the kernel in a `main` of its own";
+    Err(Diagnostic::error(Code::UnsupportedConstruct, message).at(judged.shader.code.span(*start..start + 1)).into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Code;
+
     use crate::source::Source;
 
     #[test]
@@ -157,13 +204,13 @@ mod tests {
             assembly.write(&Mentions::of(&assembly.kernel, settings.target), &Variant::plain(settings.target));
         shader.source = Source::file("<shader>", shader.text().replacen("255u", "25.u", 1));
         let rules = Rules {
-            stage: validate::Stage::Fragment,
+            kind: ShaderKind::Fragment,
             target: settings.target,
             limits: settings.limits(),
             has_extensions: false,
         };
         let analysis = Analysis::new(shader, settings.target).unwrap();
-        let error = validate::validate(&analysis, &rules, &settings.profile, Some(&assembly)).unwrap_err();
+        let error = check::validate(&analysis, &rules, &settings.profile, Some(&assembly)).unwrap_err();
         assert!(matches!(error.diagnostics(), [only] if only.code == Code::Internal && only.span.is_none()), "{error}");
     }
 }

@@ -1,10 +1,10 @@
 //! Faults of a kernel's variables that only its shader shows.
 
+use crate::check::Analysis;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Assembly, Shader};
 use crate::program::{Origin, Pass, Variable};
-use crate::syntax::ExprKind;
-use crate::validate::Analysis;
+use crate::tree::{ExprKind, Module};
 
 /// A variable or uniform that takes a helper's name would break code that the user never wrote.
 pub fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> {
@@ -29,7 +29,7 @@ pub fn check_declared_names(shader: &Shader, assembly: &Assembly) -> Result<()> 
 }
 
 /// `getXAtOutCoords()` reads past the end of an axis that is shorter than the output's and not 1.
-pub fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
+pub fn check_broadcasts(analysis: &Analysis, module: &Module, pass: &Pass) -> Vec<Diagnostic> {
     let output = &pass.kernel.output_shape;
     let is_short = |(&size, &wanted): (&usize, &usize)| size > 1 && size < wanted;
     let is_too_short = |variable: &Variable| variable.shape.iter().rev().zip(output.iter().rev()).any(is_short);
@@ -42,10 +42,9 @@ pub fn check_broadcasts(analysis: &Analysis, pass: &Pass) -> Vec<Diagnostic> {
         .filter(|(variable, _)| is_too_short(variable) || is_flat(variable))
         .filter_map(|(variable, origin)| {
             let getter = variable.getter() + "AtOutCoords";
-            let call = analysis
-                .live_expressions()
-                .into_iter()
-                .find(|expr| matches!(&expr.kind, ExprKind::Call(name, _) if *name == getter))?;
+            let mut expressions = analysis.live_expressions(module).map(|(_, expr)| expr);
+            let call = expressions
+                .find(|expr| matches!(expr.kind, ExprKind::Call(function) if module[function].name == getter))?;
             let message = format!(
                 "`{}` has shape {}, which does not broadcast to the output's {}",
                 *variable.name, variable.shape, **output

@@ -1,6 +1,8 @@
 //! The kinds of file that `glc build` can make.
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+/// A kind of built file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum Emit {
     /// The fragment shader, or with `--engine compute` the compute shader
     Frag,
@@ -19,7 +21,7 @@ pub enum Emit {
 }
 
 impl Emit {
-    pub fn is_webgpu(self) -> bool {
+    pub(crate) fn is_webgpu(self) -> bool {
         matches!(self, Self::Wgsl | Self::Spirv)
     }
 }

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 
 use super::emit::Emit;
 use super::file_name::shader_file;
-use super::webgpu::Interface;
+use crate::back::webgpu::Interface;
 use crate::compile::{Compiled, Stage};
 use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
 use crate::layout::Format;
 use crate::plan::Texture;
 use crate::program::{Case, Origin};
-use crate::syntax::{Scalar, Type};
 use crate::target::Settings;
 use crate::tensor::{Dtype, Number, Shape};
+use crate::tree::{Scalar, Type};
 
 #[derive(Serialize)]
 pub struct TensorEntry {
@@ -181,7 +181,7 @@ fn uniform(Uniform { name, ty, values }: &Uniform) -> Value {
     let number = |&value: &f64| {
         serde_json::to_string(&Number::new(value, dtype)).and_then(|text| text.parse::<Value>()).unwrap_or_default()
     };
-    let length = if let Type::Array(_, length) = ty { *length } else { None };
+    let length = if let Type::Array(_, length) = ty { Some(*length) } else { None };
     let value = values.as_ref().map(|values| Value::from_iter(values.iter().map(number)));
     json!({"name": name, "type": ty.without_array().to_string(), "arrayLength": length, "value": value})
 }

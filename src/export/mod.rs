@@ -12,16 +12,28 @@ pub use emit::Emit;
 pub use file_name::{escape_file_name, file_stem};
 pub use manifest::TensorEntry;
 
+use crate::compile::with_large_stack;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::program::Case;
 use crate::target::{Engine, Settings};
 use file_name::shader_file;
 use pretty::pretty;
 
+/// One built file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Artifact {
     /// A file name with no folder.
     pub name: String,
+    /// Its content.
     pub bytes: Vec<u8>,
+}
+
+impl Case {
+    /// The files that `glc build --emit` makes of it. [`Case::compile`] gives the warnings.
+    pub fn export(&self, settings: &Settings, emits: &[Emit]) -> Result<Vec<Artifact>> {
+        with_large_stack(|| build(self, settings, emits)).map(|(artifacts, _)| artifacts)
+    }
 }
 
 /// The artifacts that `emits` name, and the warnings about the case.
@@ -51,12 +63,13 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     if let Some(compiled) = compute.as_ref().filter(|_| has_webgpu) {
         for stage in compiled.all_stages() {
             let label = |error: Error| error.map(|fault| compiled.label(fault));
-            let module = webgpu::Module::new(stage).map_err(label)?;
+            let module = webgpu::shader(stage).map_err(label)?;
+            let refuse = |why| label(webgpu::refusal(stage, why));
             if has(Emit::Wgsl) {
-                add(shader_file(compiled, stage, "wgsl"), module.wgsl().map_err(label)?.into());
+                add(shader_file(compiled, stage, "wgsl"), module.wgsl().map_err(refuse)?.into());
             }
             if has(Emit::Spirv) {
-                add(shader_file(compiled, stage, "spv"), module.spirv().map_err(label)?);
+                add(shader_file(compiled, stage, "spv"), module.spirv().map_err(refuse)?);
             }
             interfaces.push((stage.step.writes, module.interface()));
         }
@@ -85,5 +98,6 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
         compute.iter().for_each(|compiled| manifest::add_compute(&mut manifest, compiled, emits, &interfaces));
         add(format!("{stem}.manifest.json"), (pretty(&manifest) + "\n").into());
     }
-    Ok((artifacts, any.warnings.clone()))
+    let limits = compute.iter().filter(|_| has_webgpu).flat_map(webgpu::exceeded_limits);
+    Ok((artifacts, any.warnings.iter().cloned().chain(limits).collect()))
 }

@@ -7,8 +7,8 @@ use crate::compile::Compiled;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::Mentions;
 use crate::program::CustomUniform;
-use crate::syntax::{Storage, Type};
 use crate::tensor::Number;
+use crate::tree::{Storage, Type};
 
 pub fn module(compiled: &Compiled) -> Result<String> {
     let refuse = |message: String| Diagnostic::error(Code::UnsupportedConstruct, message);
@@ -21,10 +21,12 @@ pub fn module(compiled: &Compiled) -> Result<String> {
                 .into());
         }
     };
-    if let Some(own) = stage.analysis.user_globals().find(|global| global.storage == Storage::Uniform) {
+    if let Some((_, own)) =
+        stage.analysis.user_variables(&stage.module).find(|(_, variable)| variable.storage == Storage::Uniform)
+    {
         let fault = refuse(format!("TensorFlow.js cannot set `{}`, because the code declares it", own.name));
         return Err(fault
-            .at(stage.analysis.token_span(own.declaration.tokens.start))
+            .at(stage.analysis.token_span(own.tokens.start))
             .with_help("declare it in `customUniforms` instead")
             .into());
     }

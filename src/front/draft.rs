@@ -12,9 +12,9 @@ use crate::diagnostic::Code;
 use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
 use crate::program::{CustomUniform, Define, Name, UniformValue};
 use crate::source::{Source, Span, Spanned};
-use crate::syntax::Type;
 use crate::target::Target;
 use crate::tensor::{Dtype, Shape};
+use crate::tree::Type;
 
 pub const LAYER_KEYS: &[&str] = &["outputShape", "defines", "inputs", "uniforms", "expected"];
 pub const LABEL_KEYS: &[&str] = &["name", "description"];
@@ -152,10 +152,10 @@ fn targets(node: Node<'_>) -> Option<Vec<Target>> {
 fn uniform(node: Node<'_>) -> Option<CustomUniform> {
     let object = node.object(&[&["name", "type", "arrayIndex"]])?;
     let name = object.require("name").and_then(identifier);
-    let ty = object.require("type").and_then(|ty| ty.choice(&UNIFORM_TYPES, |name| name)).map(Type::from_name);
+    let ty = object.require("type").and_then(|ty| ty.choice(&UNIFORM_TYPES, |name| name)).and_then(Type::named);
     let ty = match object.get("arrayIndex").map_or(Some(0), |length| length.whole(0..=MAX_ELEMENTS))? {
         0 => ty?,
-        length => Type::Array(Box::new(ty?), Some(length)),
+        length => ty?.array(length),
     };
     Some(CustomUniform { name: name?, ty })
 }

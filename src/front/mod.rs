@@ -1,5 +1,6 @@
 //! From files to [`Program`]s, with a place for everything and all faults at once.
 
+mod changes;
 mod code;
 mod draft;
 mod faults;
@@ -16,6 +17,7 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use changes::CALLER;
 pub use faults::unknown_name;
 pub use module::is_module;
 pub use overrides::{COMMAND_LINE, Overrides};
@@ -30,7 +32,7 @@ use crate::target::Target;
 use draft::{Draft, Layer};
 use faults::Faults;
 use json::Node;
-use resolve::Request;
+use resolve::Resolution;
 
 pub const SCHEMA: &str = include_str!("schema.json");
 
@@ -127,7 +129,7 @@ impl Loader {
         let (is_damaged, reads_expected) = (root.faults.has_errors(), self.reads_expected);
         let resolve = |case_name, object, overrides: &[&Layer], faults: &Faults| {
             let request =
-                Request { program_name: &name, draft, case_name, object, overrides, is_damaged, reads_expected };
+                Resolution { program_name: &name, draft, case_name, object, overrides, is_damaged, reads_expected };
             resolve::case(&request, faults)
         };
         let named = draft.cases.iter();

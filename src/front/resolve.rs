@@ -7,14 +7,13 @@ use super::faults::{Faults, unknown_name};
 use super::tensor::TensorSpec;
 use crate::diagnostic::wording::{near_miss, suggest};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::program::{Case, Expected, Input, Kernel, Name, Origin, Pass, Repeat, Values, Variable};
+use crate::program::{
+    Case, DEFAULT_ATOL, DEFAULT_RTOL, Expected, Input, Kernel, Name, Origin, Pass, Repeat, Values, Variable,
+};
 use crate::source::{Span, Spanned};
 use crate::tensor::{Dtype, Shape};
 
-const DEFAULT_ATOL: f64 = 1e-4;
-const DEFAULT_RTOL: f64 = 1e-3;
-
-pub struct Request<'a> {
+pub struct Resolution<'a> {
     pub program_name: &'a str,
     pub draft: &'a Draft,
     pub case_name: Option<&'a str>,
@@ -41,14 +40,14 @@ enum Provider<'a> {
 }
 
 struct Resolver<'a> {
-    request: &'a Request<'a>,
+    request: &'a Resolution<'a>,
     faults: &'a Faults,
     inputs: Vec<Input>,
     passes: Vec<Pass>,
 }
 
-pub fn case(request: &Request<'_>, faults: &Faults) -> Option<Case> {
-    let Request { draft, overrides, .. } = *request;
+pub fn case(request: &Resolution<'_>, faults: &Faults) -> Option<Case> {
+    let Resolution { draft, overrides, .. } = *request;
     let layers = || std::iter::once(&draft.layer).chain(overrides.iter().copied());
     let mut resolver = Resolver { request, faults, inputs: Vec::new(), passes: Vec::new() };
     let scope: Vec<_> = layers().flat_map(tensors_of).collect();

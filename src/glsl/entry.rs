@@ -6,6 +6,9 @@ use super::index::Address;
 use super::int::Int::{self, Fixed};
 use crate::diagnostic::wording::join;
 
+/// It gives one texel. Its arguments are the first column of the invocation, the offset from there, and the row.
+pub const TEXEL_FUNCTION: &str = "glc_compute";
+
 pub fn helpers(output: &Address<'_>, dialect: Dialect, dispatch: Dispatch, sets_uv: bool) -> Vec<Helper> {
     let stored = if output.layout.packed || dispatch.is_vectorized { "vec4" } else { "float" };
     let buffer = format!("layout(std430, binding = 0) restrict buffer glc_outBlock {{ {stored} glc_outData[]; }};");
@@ -25,7 +28,7 @@ fn compute(output: &Address<'_>, dialect: Dialect, dispatch: Dispatch, sets_uv: 
     lines.extend(sets_uv.then(|| format!("resultUV = (vec2(glc_current) + 0.5) / {};", output.texture_size())));
     lines.extend([format!("{variable} = vec4(0);"), "glc_invoke();".to_owned(), format!("return {variable}{lanes};")]);
     Helper::function(format!(
-        "{ty} glc_compute(int glc_column, int glc_offset, int glc_row) {{\n  {}\n}}",
+        "{ty} {TEXEL_FUNCTION}(int glc_column, int glc_offset, int glc_row) {{\n  {}\n}}",
         lines.join("\n  ")
     ))
 }
@@ -46,7 +49,7 @@ fn main(output: &Address<'_>, dispatch: Dispatch, stored: &str) -> Helper {
     ];
     // All rows are computed before any is stored, so that their loads can overlap.
     for step in 0..dispatch.rows_each {
-        let texel = |offset: usize| format!("glc_compute(glc_column, {offset}, {})", row.clone() + Fixed(step));
+        let texel = |offset: usize| format!("{TEXEL_FUNCTION}(glc_column, {offset}, {})", row.clone() + Fixed(step));
         let value = if dispatch.is_vectorized { format!("vec4({})", join((0..4).map(texel), ", ")) } else { texel(0) };
         lines.push(format!("{stored} glc_v{step} = {value};"));
     }

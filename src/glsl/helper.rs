@@ -1,7 +1,8 @@
 //! One declaration of the prelude.
 
 use crate::diagnostic::wording::join;
-use crate::syntax::{Lexer, Type};
+use crate::syntax::Lexer;
+use crate::tree::Type;
 
 /// The built-ins of GLSL ES 3.00 that kernels get another version of, through a macro.
 pub const SHIMS: [&str; 3] = ["isnan", "isinf", "round"];

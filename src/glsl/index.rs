@@ -7,7 +7,7 @@ use super::helper::Helper;
 use super::int::Int::{self, Fixed};
 use crate::diagnostic::wording::join;
 use crate::layout::Layout;
-use crate::syntax::{Scalar, Type};
+use crate::tree::{Scalar, Type};
 
 /// The components of a tensor's coordinates, by axis.
 pub const FIELDS: [&str; 6] = ["x", "y", "z", "w", "u", "v"];

@@ -6,12 +6,12 @@ use std::ops::{Add, Div, Mul, Sub};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Int {
     Fixed(usize),
-    Code(String, Binding),
+    Code(String, Tightness),
 }
 
 /// How tightly an expression holds together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Binding {
+pub enum Tightness {
     Bitwise,
     Sum,
     Quotient,
@@ -24,11 +24,11 @@ use Int::Fixed;
 impl Int {
     /// A name, a field or a call.
     pub fn atom(code: impl Into<String>) -> Self {
-        Self::Code(code.into(), Binding::Atom)
+        Self::Code(code.into(), Tightness::Atom)
     }
 
     pub fn is_atom(&self) -> bool {
-        matches!(self, Fixed(_) | Self::Code(_, Binding::Atom))
+        matches!(self, Fixed(_) | Self::Code(_, Tightness::Atom))
     }
 
     pub fn product(factors: &[Self]) -> Self {
@@ -50,12 +50,12 @@ impl Int {
 
     /// Its bits above the lowest `count`, and those lowest.
     pub fn split_bits(&self, count: u32) -> [Self; 2] {
-        let whole = self.operand(Binding::Atom);
+        let whole = self.operand(Tightness::Atom);
         [format!("{whole} >> {count}"), format!("{whole} & {}", (1_u64 << count) - 1)]
-            .map(|code| Self::Code(code, Binding::Bitwise))
+            .map(|code| Self::Code(code, Tightness::Bitwise))
     }
 
-    fn operand(&self, at_least: Binding) -> String {
+    fn operand(&self, at_least: Tightness) -> String {
         match self {
             Self::Code(code, binding) if *binding < at_least => format!("({code})"),
             _ => self.to_string(),
@@ -70,7 +70,9 @@ impl Add for Int {
         match (self, other) {
             (Fixed(a), Fixed(b)) => Fixed(a + b),
             (Fixed(0), only) | (only, Fixed(0)) => only,
-            (a, b) => Self::Code(format!("{} + {}", a.operand(Binding::Sum), b.operand(Binding::Sum)), Binding::Sum),
+            (a, b) => {
+                Self::Code(format!("{} + {}", a.operand(Tightness::Sum), b.operand(Tightness::Sum)), Tightness::Sum)
+            }
         }
     }
 }
@@ -82,9 +84,10 @@ impl Sub for Int {
         match (self, other) {
             (Fixed(a), Fixed(b)) if a >= b => Fixed(a - b),
             (only, Fixed(0)) => only,
-            (a, b) => {
-                Self::Code(format!("{} - {}", a.operand(Binding::Sum), b.operand(Binding::Quotient)), Binding::Sum)
-            }
+            (a, b) => Self::Code(
+                format!("{} - {}", a.operand(Tightness::Sum), b.operand(Tightness::Quotient)),
+                Tightness::Sum,
+            ),
         }
     }
 }
@@ -98,8 +101,8 @@ impl Mul for Int {
             (Fixed(0), _) | (_, Fixed(0)) => Fixed(0),
             (Fixed(1), only) | (only, Fixed(1)) => only,
             (a, b) => Self::Code(
-                format!("{} * {}", a.operand(Binding::Product), b.operand(Binding::Product)),
-                Binding::Product,
+                format!("{} * {}", a.operand(Tightness::Product), b.operand(Tightness::Product)),
+                Tightness::Product,
             ),
         }
     }
@@ -112,9 +115,10 @@ impl Div for Int {
         match (self, other) {
             (Fixed(a), Fixed(b @ 1..)) => Fixed(a / b),
             (only, Fixed(1)) | (only @ Fixed(0), _) => only,
-            (a, b) => {
-                Self::Code(format!("{} / {}", a.operand(Binding::Product), b.operand(Binding::Atom)), Binding::Quotient)
-            }
+            (a, b) => Self::Code(
+                format!("{} / {}", a.operand(Tightness::Product), b.operand(Tightness::Atom)),
+                Tightness::Quotient,
+            ),
         }
     }
 }

@@ -15,6 +15,7 @@ mod shader;
 use rustc_hash::FxHashSet;
 
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
+pub use entry::TEXEL_FUNCTION;
 pub use helper::{Helper, Overload, Uniform};
 pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
@@ -54,10 +55,17 @@ impl Variant {
     }
 }
 
+const OWN_PREFIX: &str = "glc_own_";
+
 /// The name that a user's `name` has in a shader of this dialect.
-pub fn name_in(dialect: Dialect, name: &str) -> String {
+fn name_in(dialect: Dialect, name: &str) -> String {
     let is_taken = dialect.is_compute() && is_newer_word(name, dialect.target()) && !helper::SHIMS.contains(&name);
-    if is_taken { format!("glc_own_{name}") } else { name.to_owned() }
+    if is_taken { [OWN_PREFIX, name].concat() } else { name.to_owned() }
+}
+
+/// The inverse of [`name_in`].
+pub fn own_name(name: &str) -> &str {
+    name.strip_prefix(OWN_PREFIX).unwrap_or(name)
 }
 
 impl Assembly {

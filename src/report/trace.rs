@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::table;
 use crate::diagnostic::wording::{count, excerpt, join};
-use crate::sanitize::{Event, EventKind, Trace};
+use crate::run::{Event, EventKind, Trace};
 use crate::syntax::Scalar;
 use crate::tensor::{Number, bracketed};
 
@@ -30,12 +30,13 @@ fn what(event: &Event) -> String {
     };
     let value = match event.values.as_slice() {
         [] => format!("{}(...)", event.ty),
-        [only] if event.ty.components() == Some(1) => word(only),
+        [only] if event.ty.components() == 1 => word(only),
         all => format!("{}({})", event.ty, join(all.iter().map(word), ", ")),
     };
     match (event.kind, &event.coords) {
         (EventKind::Read, Some(coords)) => format!("read {}{} -> {value}", event.name, bracketed(coords)),
         (EventKind::Read, None) => format!("read {} at the output -> {value}", event.name),
+        (EventKind::Return, _) => format!("{} returns {value}", event.name),
         _ if event.name == "setOutput" => format!("setOutput({value})"),
         _ => format!("{} = {value}", event.name),
     }

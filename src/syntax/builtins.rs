@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::types::{Scalar, Type};
+use super::types::{Numeric, Scalar};
 use crate::target::Target;
 
 const KEYWORDS: &str = "break const continue discard do else false for highp if in inout invariant lowp mediump out \
@@ -57,9 +57,9 @@ pub fn is_builtin_function(word: &str, target: Target) -> bool {
 
 /// Whether `word` names a scalar, vector or matrix type in `target`.
 pub fn is_type_word(word: &str, target: Target) -> bool {
-    match Type::numeric(word) {
-        Some(Type::Vector(scalar, _)) => scalar != Scalar::Uint || target == Target::Webgl2,
-        Some(Type::Matrix { .. }) => !word.contains('x') || target == Target::Webgl2,
+    match Numeric::named(word) {
+        Some(Numeric::Vector(scalar, _)) => scalar != Scalar::Uint || target == Target::Webgl2,
+        Some(Numeric::Matrix { .. }) => !word.contains('x') || target == Target::Webgl2,
         _ => false,
     }
 }
@@ -81,44 +81,4 @@ pub fn is_newer_word(word: &str, target: Target) -> bool {
         is_taken(Target::Webgl2) && !is_taken(Target::Webgl1)
     };
     lists(WORDS_OF_310, word) || (target == Target::Webgl1 && is_from_300())
-}
-
-/// What a built-in function returns for these arguments.
-pub fn return_type(function: &str, arguments: &[&Type]) -> Type {
-    let Some(&first) = arguments.first() else { return Type::Unknown };
-    let like_first = |scalar| first.length().map_or(Type::Unknown, |length| Type::Vector(scalar, length));
-    match function {
-        "length" | "distance" | "dot" | "determinant" => Type::FLOAT,
-        "any" | "all" => Type::BOOL,
-        "equal" | "notEqual" | "lessThan" | "lessThanEqual" | "greaterThan" | "greaterThanEqual" | "isnan"
-        | "isinf" => like_first(Scalar::Bool),
-        "floatBitsToInt" => like_first(Scalar::Int),
-        "floatBitsToUint" => like_first(Scalar::Uint),
-        "intBitsToFloat" | "uintBitsToFloat" => like_first(Scalar::Float),
-        "step" | "smoothstep" => arguments[arguments.len() - 1].clone(),
-        "textureSize" => Type::Vector(Scalar::Int, 2),
-        "transpose" => matrix(first.element().length(), first.length()),
-        "outerProduct" => matrix(arguments[arguments.len() - 1].length(), first.length()),
-        _ if function.starts_with("tex") => Type::VEC4,
-        _ if !BUILTIN_FUNCTIONS.iter().any(|(_, words)| lists(words, function)) => Type::Unknown,
-        _ if function.starts_with("pack") => Type::Vector(Scalar::Uint, 1),
-        _ if function.starts_with("unpack") => Type::Vector(Scalar::Float, 2),
-        _ => first.clone(),
-    }
-}
-
-fn matrix(columns: Option<usize>, rows: Option<usize>) -> Type {
-    columns.zip(rows).map_or(Type::Unknown, |(columns, rows)| Type::Matrix { columns, rows })
-}
-
-pub fn binary_type(operator: &str, left: &Type, right: &Type) -> Type {
-    match (operator, left, right) {
-        ("==" | "!=" | "<" | ">" | "<=" | ">=" | "&&" | "||" | "^^", ..) => Type::BOOL,
-        ("<<" | ">>", ..) => left.clone(),
-        ("*", &Type::Matrix { rows, .. }, &Type::Matrix { columns, .. }) => Type::Matrix { columns, rows },
-        ("*", &Type::Matrix { rows: length, .. }, Type::Vector(_, 2..))
-        | ("*", Type::Vector(_, 2..), &Type::Matrix { columns: length, .. }) => Type::Vector(Scalar::Float, length),
-        (_, Type::Vector(_, 1), _) if left.scalar() == right.scalar() || right.components() != Some(1) => right.clone(),
-        _ => left.clone(),
-    }
 }

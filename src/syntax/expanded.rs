@@ -76,6 +76,15 @@ impl Expanded {
         &self.header
     }
 
+    /// The same code in a form in which the line of a compiler's message names a token.
+    pub fn one_token_per_line(&self) -> String {
+        self.header.clone() + &self.joined(0..self.len()).replace(' ', "\n")
+    }
+
+    pub fn token_on_line(&self, line: usize) -> Option<usize> {
+        Some(line.checked_sub(self.header.lines().count() + 1)?.min(self.len().checked_sub(1)?))
+    }
+
     /// Where the token's own characters are, which may be in a macro's definition.
     pub fn written(&self, index: usize) -> Range<usize> {
         self.tokens[index].written.clone()

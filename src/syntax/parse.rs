@@ -5,6 +5,7 @@
 //! takes longer than ANGLE's whole verdict, so answers are kept.
 
 use std::mem::{Discriminant, discriminant};
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use glsl_lang::ast::TranslationUnit;
@@ -19,8 +20,6 @@ use super::expanded::Expanded;
 use super::terminal::terminals;
 use crate::target::Target;
 
-/// Longer statements or chains of `else` could nest deeply enough to overflow the stack.
-const MAX_CHAIN: usize = 4096;
 /// The trees of this many tokens take about 20 MB.
 const MOST_KEPT_TOKENS: usize = 1 << 17;
 
@@ -30,17 +29,17 @@ pub struct Declaration {
     pub syntax: Arc<TranslationUnit>,
 }
 
-/// `None` if the code does not parse.
-pub fn declarations(code: &Expanded, target: Target) -> Option<Vec<Declaration>> {
+/// Fails with the tokens of the first that does not parse.
+pub fn declarations(code: &Expanded, target: Target) -> Result<Vec<Declaration>, Range<usize>> {
     let terminals = terminals(code, target);
     let (mut declarations, mut start) = (Vec::new(), 0);
     while start < terminals.len() {
         let rest = &terminals[start..];
         let form = &rest[..declaration_length(rest)];
-        declarations.push(Declaration { start, syntax: remembered(form)? });
+        declarations.push(Declaration { start, syntax: remembered(form).ok_or(start..start + form.len())? });
         start += form.len();
     }
-    Some(declarations)
+    Ok(declarations)
 }
 
 /// A declaration ends with its semicolon, and a function with its body.
@@ -84,13 +83,6 @@ fn remembered(form: &[Token]) -> Option<Arc<TranslationUnit>> {
 }
 
 fn parse(form: &[Token]) -> Option<TranslationUnit> {
-    let count = |tokens: &[Token], test: fn(&Token) -> bool| tokens.iter().filter(|token| test(token)).count();
-    let is_long = |statement| count(statement, |token| *token != Token::Comma) > 4 * MAX_CHAIN;
-    if count(form, |token| *token == Token::Else) > MAX_CHAIN
-        || form.split(|token| *token == Token::Semicolon).any(is_long)
-    {
-        return None;
-    }
     let parser = <<TranslationUnit as HasParser>::Parser as LangParser>::new();
     LangParser::parse(&parser, ParseContext::new(), &mut Feed(form.iter().enumerate())).ok()
 }

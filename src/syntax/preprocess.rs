@@ -15,6 +15,11 @@ impl Expanded {
         Self::with_extensions(text, target, &[])
     }
 
+    /// For code that glc wrote itself.
+    pub fn of_glc(text: &str) -> Self {
+        Self::new(text, Target::Webgl2).expect("it is far within the limits")
+    }
+
     /// Each of `extensions` is a macro that stands for 1.
     pub fn with_extensions(text: &str, target: Target, extensions: &[&str]) -> Result<Self, Overrun> {
         let Some(spliced) = Spliced::new(text) else {

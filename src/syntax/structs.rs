@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::condition;
 use super::expanded::{Expanded, bracket_step};
 use super::lex::TokenKind;
-use super::types::Type;
+use super::types::Numeric;
 use crate::limits::{MAX_STRUCT_PARTS, PARAMETER_PARTS};
 
 /// The token whose declaration takes the parts of all structs past their limit.
@@ -66,7 +66,7 @@ impl<'a> Census<'a> {
                 }
             }
             _ if code.kind(at) != Some(TokenKind::Word) => {}
-            word if (before(1) == "const" || before(2) == "const") && Type::numeric(word).is_some() => {
+            word if (before(1) == "const" || before(2) == "const") && Numeric::named(word).is_some() => {
                 return self.constants(at + 1);
             }
             word => match self.meaning(word) {
@@ -74,7 +74,7 @@ impl<'a> Census<'a> {
                     self.total += parts / PARAMETER_PARTS;
                 }
                 Some(Meaning::Struct { parts }) if before(1) != "struct" => return self.variables(at + 1, parts),
-                _ if self.body().is_some() && (Type::numeric(word).is_some() || word.contains("sampler")) => {
+                _ if self.body().is_some() && (Numeric::named(word).is_some() || word.contains("sampler")) => {
                     return self.variables(at + 1, 1);
                 }
                 _ => {}

@@ -52,16 +52,6 @@ pub fn terminals(code: &Expanded, target: Target) -> Vec<Token> {
     terminals
 }
 
-/// The tokens that define a struct's name or stand for its type.
-pub fn struct_names(code: &Expanded, target: Target) -> Vec<usize> {
-    let terminals = terminals(code, target);
-    let names_struct = |&at: &usize| match terminals[at] {
-        Token::Identifier(_) => terminals[..at].ends_with(&[Token::Struct]),
-        ref other => matches!(other, Token::TypeName(_)),
-    };
-    (0..terminals.len()).filter(names_struct).collect()
-}
-
 /// Whether a struct's name, which follows `before`, stands for the struct. A variable or a field may have it too.
 fn is_type_at(code: &Expanded, before: &[Token], depth: usize) -> bool {
     let mut brackets = 0;

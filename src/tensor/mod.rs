@@ -9,6 +9,8 @@ use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::diagnostic::wording::count;
+use crate::diagnostic::{Code, Diagnostic, Error};
 pub use generate::Generator;
 pub use number::Number;
 pub use shape::{Shape, bracketed};
@@ -35,6 +37,16 @@ impl Dtype {
             Self::Float32 => "float32",
             Self::Int32 => "int32",
             Self::Bool => "bool",
+        }
+    }
+
+    /// A shader's float as TensorFlow.js reads it: by `Math.round`, and then into a typed array.
+    pub(crate) fn read(self, float: f32) -> f64 {
+        let wrapped = || (f64::from(float) + 0.5).floor().rem_euclid(4_294_967_296.0) as u32;
+        match self {
+            Self::Float32 => float.into(),
+            Self::Int32 => wrapped().cast_signed().into(),
+            Self::Bool => (wrapped() as u8).into(),
         }
     }
 
@@ -81,15 +93,40 @@ impl Tensor {
         Self { shape, data }
     }
 
-    /// Reads a shader's floats as TensorFlow.js does: `Math.round`, then into a typed array.
+    /// A tensor of this shape, with its values in row-major order.
+    ///
+    /// It fails unless there is one for each element, and `dtype` can hold each. A `float32` is rounded to the nearest.
+    pub fn from_values(
+        shape: &[usize],
+        dtype: Dtype,
+        values: impl IntoIterator<Item = impl Into<f64>>,
+    ) -> Result<Self, Error> {
+        let shape = Shape::new(shape.to_vec())?;
+        let (mut given, mut stray) = (0, None);
+        let values = values.into_iter().take(shape.elements() + 1).map(Into::into).inspect(|&value| {
+            given += 1;
+            stray = stray.or(Some(value).filter(|&value| !dtype.admits(value)));
+        });
+        let tensor = Self::new(shape.clone(), dtype, values);
+        if given != shape.elements() {
+            let given = if given > shape.elements() { "more".to_owned() } else { given.to_string() };
+            return Err(Diagnostic::error(
+                Code::ShapeMismatch,
+                format!("shape {shape} needs {}, but there are {given}", count(shape.elements(), "value")),
+            )
+            .into());
+        }
+        stray.map_or(Ok(tensor), |value| {
+            Err(Diagnostic::error(Code::InvalidValue, format!("{value} is not a value of `{dtype}`")).into())
+        })
+    }
+
+    /// A shader's result.
     pub(crate) fn from_floats(shape: Shape, dtype: Dtype, floats: Vec<f32>) -> Self {
-        let wrapped = |value: f32| (f64::from(value) + 0.5).floor().rem_euclid(4_294_967_296.0) as u32;
-        let data = match dtype {
-            Dtype::Float32 => Data::Float32(floats),
-            Dtype::Int32 => Data::Int32(floats.into_iter().map(|value| wrapped(value) as i32).collect()),
-            Dtype::Bool => Data::Bool(floats.into_iter().map(|value| wrapped(value) as u8).collect()),
-        };
-        Self { shape, data }
+        match dtype {
+            Dtype::Float32 => Self { shape, data: Data::Float32(floats) },
+            _ => Self::new(shape, dtype, floats.into_iter().map(|float| dtype.read(float))),
+        }
     }
 
     /// The size of each axis.
@@ -127,12 +164,13 @@ impl Tensor {
         Number::new(self.value(index), self.dtype())
     }
 
+    pub(crate) fn as_floats(&self) -> Option<&[f32]> {
+        if let Data::Float32(values) = &self.data { Some(values) } else { None }
+    }
+
     /// The values as a shader gets them.
     pub(crate) fn floats(&self) -> Cow<'_, [f32]> {
-        match &self.data {
-            Data::Float32(values) => Cow::Borrowed(values),
-            _ => self.values().map(|value| value as f32).collect(),
-        }
+        self.as_floats().map_or_else(|| self.values().map(|value| value as f32).collect(), Cow::Borrowed)
     }
 
     /// The least and the greatest finite value.

@@ -57,7 +57,6 @@ fn devices_pipelines_and_sanitizer() {
     ["devices", "pipelines", "sanitizer"].into_iter().for_each(run_folder);
 }
 
-/// Small work goes to softpipe, so the traps of llvmpipe must be asked for.
 #[test]
 fn the_traps_are_closed_on_llvmpipe_and_in_compute_shaders() {
     let folder = Folder::at("tests/cases/running");
@@ -75,7 +74,7 @@ fn the_traps_are_closed_on_llvmpipe_and_in_compute_shaders() {
 #[test]
 fn atan_is_zero_at_the_origin_as_in_a_browser() {
     let code = "void main() { vec2 v = vec2(getX(0) - 1.0, 1); setOutput(atan(v, v).x + atan(v.x, v.x) + atan(v.x) + float(atan(v, -v).y > 2.0)); }";
-    for flags in ["--gpu softpipe", "--gpu llvmpipe --target webgl1", "--engine compute"] {
+    for flags in ["--gpu softpipe", "--gpu llvmpipe --target webgl1", "--engine compute", "--gpu reference"] {
         assert_eq!(Folder::with(kernel(code, Value::Null)).data(&format!("p.json {flags}")), [1.0; 3]);
     }
 }
@@ -95,6 +94,21 @@ fn rules_that_only_newer_browsers_have() {
         ("webgl2", "vec3 a[5461];".into(), "vec3 a[5462];".into()),
         ("webgl2", "struct S { mat3 m[1820]; } s;".into(), "struct S { mat3 m[1821]; } s;".into()),
         ("webgl2", "void f(float a[16384]);".into(), "void f(float a[16384]) {}".into()),
+        (
+            "webgl2",
+            "void f() { while (true) { if (false) break; } }".into(),
+            "void f() { while (true) discard; }".into(),
+        ),
+        (
+            "webgl2",
+            "void f() { for (;;) return; }".into(),
+            "void f(int n) { for (;;) switch (n) { case 0: break; } }".into(),
+        ),
+        (
+            "webgl2",
+            "void f() { bool b = true; while (b); b = false; }".into(),
+            "bool b = true; void f() { while (b); }".into(),
+        ),
         ("webgl2", parameters(255), parameters(256)),
         ("webgl2", fields(1100), fields(16384)),
         ("webgl2", "flat in float a;".into(), "flat float a;".into()),
@@ -121,9 +135,10 @@ fn built_in_variables_work_and_frag_data_is_warned_of() {
 #[test]
 fn an_endless_loop_times_out_even_if_it_computes_nothing() {
     for (endless, flags) in [
-        ("while (true) {}", "--gpu softpipe"),
+        ("while (getX(0) > 0.0) {}", "--gpu softpipe"),
         ("do; while (getX(0) > 0.0);", "--gpu llvmpipe"),
-        ("for (;;);", "--engine compute"),
+        ("for (; getX(0) > 0.0;);", "--engine compute"),
+        ("do {} while (true);", "--gpu reference"),
     ] {
         let folder = Folder::with(kernel(&format!("void main() {{ {endless} setOutput(1.0); }}"), Value::Null));
         let ran = folder.glc(&format!("run p.json --timeout 1 --format json --allow endless-loop {flags}"));

@@ -57,10 +57,10 @@ fn half_floats_are_stored_to_the_nearest_on_every_renderer() {
 }
 
 #[test]
-fn a_loop_that_llvmpipe_cannot_guard_goes_to_softpipe() {
+fn a_loop_that_llvmpipe_cannot_guard_goes_to_the_reference_engine() {
     let mut command = Folder::at("tests/programs").command("test long_sum.json --gpu llvmpipe");
     let ran = Ran::from(command.env("MESA_GLES_VERSION_OVERRIDE", "3.0").output().unwrap()).expect(0);
-    assert!(ran.stdout.contains("ran on softpipe\n"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("ran on reference, since llvmpipe may cut loops short"), "{}", ran.stdout);
 }
 
 #[test]

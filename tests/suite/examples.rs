@@ -7,10 +7,12 @@ fn they_pass_in_every_way() {
     let ways = [
         "--gpu softpipe",
         "--gpu llvmpipe",
-        "--engine compute",
-        "--sanitize",
-        "--readback bytes",
-        "--max-texture-size 100",
+        "--gpu llvmpipe --engine compute",
+        "--gpu llvmpipe --readback bytes",
+        "--gpu llvmpipe --max-texture-size 100",
+        "--gpu reference --sanitize",
+        "--gpu reference --sanitize --engine compute",
+        "--gpu reference --max-texture-size 100",
     ];
     for flags in ways {
         let ran = Folder::at(".").glc(&format!("test programs tests/programs {flags}")).expect(0);

@@ -7,7 +7,8 @@ use crate::support::{Folder, kernel};
 /// `severity line: message` of each finding, which must be the same on both targets.
 fn findings(program: &Value) -> Vec<String> {
     let [first, second] = ["webgl2", "webgl1"].map(|target| {
-        let ran = Folder::with(program).glc(&format!("run p.json --sanitize --format json --target {target}"));
+        let ran = Folder::with(program)
+            .glc(&format!("run p.json --sanitize --format json --target {target} --gpu reference"));
         let describe = |found: &Value| {
             format!(
                 "{} {}: {}",
@@ -84,7 +85,9 @@ fn undefined_operations_are_found() {
         let code = format!(
             "void main() {{ float v = getXAtOutCoords(); int i = int(v); {statements}; setOutput(float(i)); }}"
         );
-        let ran = Folder::with(kernel(&code, Value::Null)).glc("run p.json --sanitize --format json").expect(0);
+        let ran = Folder::with(kernel(&code, Value::Null))
+            .glc("run p.json --sanitize --format json --gpu reference")
+            .expect(0);
         Vec::from_iter(ran.objects("severity").iter().map(|found| found["message"].as_str().unwrap().to_owned()))
     };
     for (statements, start) in [

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::dialect::Dialect;
 use super::helper::{Helper, SHIMS};
 use super::index::FIELDS;
-use crate::syntax::Type;
+use crate::tree::Type;
 
 const PRIVATE: [&str; 2] = ["glc_clamp", "glc_rescale"];
 

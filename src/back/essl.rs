@@ -1,0 +1,261 @@
+//! GLSL ES 3.00, or 3.10 if the code uses buffers, for a driver to compile.
+//!
+//! All of it is at full precision, as in desktop browsers, and so are the outputs of WebGL 1, which Mesa would keep in
+//! 16 bits. Every name is made unique and unlike any keyword. A declaration with no initialiser is written as it is.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use crate::diagnostic::wording::join;
+use crate::tree::{
+    Case, Direction, Expr, ExprId, ExprKind, FunctionId, Loop, Module, Operation, Predefined, Scalar, Stmt, StmtKind,
+    Storage, Type, Variable, VariableId, walk,
+};
+
+/// What the names of uniforms, inputs and fields start with.
+pub const PREFIX: &str = "_u";
+
+pub fn write(module: &Module, entry: FunctionId) -> String {
+    let mut writer =
+        Writer { module, entry, types: String::new(), defined: BTreeSet::new(), text: String::new(), depth: 0 };
+    let mut globals = module.variables_reached_from(entry);
+    let mut add_declared = |statement: &Stmt| {
+        if let StmtKind::Declare(variable, _) = statement.kind {
+            globals.push(variable);
+        }
+    };
+    module.blocks_reached_from(entry).for_each(|block| walk(block, &mut add_declared));
+    let globals: BTreeSet<_> = globals.into_iter().filter(|&variable| module[variable].is_global()).collect();
+    globals.iter().for_each(|&variable| writer.global(variable));
+    module.reached_from(entry).into_iter().for_each(|function| writer.function(function));
+
+    let has_buffers = globals.iter().any(|&variable| matches!(module[variable].storage, Storage::Buffer { .. }));
+    let workgroup = module.workgroup.map(|[x, y]| format!("layout(local_size_x = {x}, local_size_y = {y}) in;\n"));
+    format!(
+        "#version {} es\nprecision highp float;\nprecision highp int;\n{}{}{}",
+        if has_buffers { 310 } else { 300 },
+        workgroup.unwrap_or_default(),
+        writer.types,
+        writer.text
+    )
+}
+
+/// The name that a variable has in the text.
+pub fn name_of(module: &Module, id: VariableId) -> String {
+    let Variable { name, storage, predefined, .. } = &module[id];
+    match (predefined, storage) {
+        (Some(Predefined::FragDepth), _) => "gl_FragDepth".to_owned(),
+        (Some(_), Storage::Input) => name.clone(),
+        (_, Storage::Uniform | Storage::Input) => format!("{PREFIX}{name}"),
+        _ => format!("_v{}{name}", id.into_raw()),
+    }
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    entry: FunctionId,
+    /// What must be said of structs and samplers before they are used.
+    types: String,
+    defined: BTreeSet<String>,
+    text: String,
+    depth: usize,
+}
+
+impl Writer<'_> {
+    fn line(&mut self, text: &str) {
+        let _ = writeln!(self.text, "{:1$}{text}", "", 2 * self.depth);
+    }
+
+    fn ty(&mut self, ty: &Type) -> String {
+        let name = match ty {
+            Type::Array(element, 0) => return format!("{}[]", self.ty(element)),
+            Type::Array(element, length) => return format!("{}[{length}]", self.ty(element)),
+            Type::Struct(definition) => format!("_s{}{}", definition.number, definition.name),
+            Type::Sampler(_) => ty.to_string(),
+            _ => return ty.to_string(),
+        };
+        if self.defined.insert(name.clone()) {
+            let definition = match ty {
+                Type::Struct(definition) => {
+                    let fields =
+                        definition.fields.iter().map(|field| format!("{} {PREFIX}{};", self.ty(&field.ty), field.name));
+                    format!("struct {name} {{ {} }};\n", join(fields, " "))
+                }
+                _ => format!("precision highp {name};\n"),
+            };
+            self.types += &definition;
+        }
+        name
+    }
+
+    fn declarator(&mut self, variable: VariableId) -> String {
+        format!("{} {}", self.ty(&self.module[variable].ty), name_of(self.module, variable))
+    }
+
+    fn global(&mut self, id: VariableId) {
+        let (Variable { ty, storage, value, predefined, .. }, declarator) = (&self.module[id], self.declarator(id));
+        let declaration = match (*storage, value) {
+            (Storage::Const, Some(value)) if ty.is_aggregate() => {
+                format!("const {declarator} = {}", self.constant(ty, value))
+            }
+            (Storage::Uniform | Storage::UniformBlock, _) => format!("uniform {declarator}"),
+            (Storage::Input, _) if predefined.is_none() => format!("in {declarator}"),
+            (Storage::Output, _) if *predefined != Some(Predefined::FragDepth) => format!("out {declarator}"),
+            (Storage::Buffer { binding, is_read_only }, _) => {
+                let access = if is_read_only { "readonly " } else { "" };
+                format!("layout(std430, binding = {binding}) restrict {access}buffer _b{binding} {{ {declarator}; }}")
+            }
+            (Storage::Private, _) => declarator,
+            _ => return,
+        };
+        self.line(&format!("{declaration};"));
+    }
+
+    fn function_name(&self, function: FunctionId) -> String {
+        if function == self.entry {
+            "main".to_owned()
+        } else {
+            format!("_f{}{}", function.into_raw(), self.module[function].name)
+        }
+    }
+
+    fn function(&mut self, id: FunctionId) {
+        let function = &self.module[id];
+        let parameters = function.parameters.iter().map(|&parameter| {
+            // An `out` parameter comes in as zero.
+            let is_in = self.module[parameter].storage == Storage::Parameter(Direction::In);
+            format!("{}{}", if is_in { "" } else { "inout " }, self.declarator(parameter))
+        });
+        let (parameters, returns) = (join(parameters, ", "), self.ty(&function.returns));
+        self.braced(&format!("{returns} {}({parameters}) ", self.function_name(id)), &function.body);
+    }
+
+    fn braced(&mut self, head: &str, block: &[Stmt]) {
+        self.enclosed(head, |this| block.iter().for_each(|statement| this.statement(statement)));
+    }
+
+    fn enclosed(&mut self, head: &str, write: impl FnOnce(&mut Self)) {
+        self.line(&format!("{head}{{"));
+        self.depth += 1;
+        write(self);
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    fn statement(&mut self, statement: &Stmt) {
+        let own = statement.expression().map(|expr| self.expr(expr));
+        let text = match (&statement.kind, own.as_deref()) {
+            (StmtKind::Block(block), _) => return self.braced("", block),
+            (StmtKind::If { then, otherwise, .. }, condition) => {
+                self.braced(&format!("if ({}) ", condition.unwrap_or_default()), then);
+                return otherwise.first().into_iter().for_each(|_| self.braced("else ", otherwise));
+            }
+            (StmtKind::Switch { cases, .. }, selector) => {
+                return self.switch(statement, selector.unwrap_or_default(), cases);
+            }
+            (StmtKind::Loop(repeated), condition) => return self.repetition(repeated, condition.unwrap_or_default()),
+            (&StmtKind::Declare(variable, _), None) if self.module[variable].is_global() => return,
+            (&StmtKind::Declare(variable, _), None) => self.declarator(variable),
+            (&StmtKind::Declare(variable, _), Some(value)) if self.module[variable].is_global() => {
+                format!("{} = {value}", name_of(self.module, variable))
+            }
+            (&StmtKind::Declare(variable, _), Some(value)) => format!("{} = {value}", self.declarator(variable)),
+            (StmtKind::Expr(_), expr) => expr.unwrap_or_default().to_owned(),
+            (StmtKind::Return(_), value) => format!("return {}", value.unwrap_or_default()),
+            (StmtKind::Break, _) => "break".to_owned(),
+            (StmtKind::Continue, _) => "continue".to_owned(),
+            (StmtKind::Discard, _) => "discard".to_owned(),
+        };
+        self.line(&format!("{};", text.trim_end()));
+    }
+
+    fn switch(&mut self, statement: &Stmt, selector: &str, cases: &[Case]) {
+        let ty = statement.expression().map_or(&Type::INT, |selector| &self.module[selector].ty);
+        self.enclosed(&format!("switch ({selector}) "), |this| {
+            for Case { label, body } in cases {
+                let label = label.map_or("default".to_owned(), |bits| format!("case {}", this.constant(ty, &[bits])));
+                this.braced(&format!("{label}: "), body);
+            }
+        });
+    }
+
+    fn repetition(&mut self, Loop { start, step, body, .. }: &Loop, condition: &str) {
+        let step = join(step.iter().filter_map(Stmt::expression).map(|expr| self.expr(expr)), ", ");
+        self.enclosed("", |this| {
+            start.iter().for_each(|statement| this.statement(statement));
+            this.braced(&format!("for (; {condition}; {step}) "), body);
+        });
+    }
+
+    /// In parentheses, if an operator would otherwise take a part of it.
+    fn operand(&mut self, expr: ExprId) -> String {
+        let (text, node) = (self.expr(expr), &self.module[expr]);
+        let is_call =
+            matches!(node.kind, ExprKind::Call(_) | ExprKind::Apply(Operation::Builtin(_) | Operation::Construct));
+        let is_whole = is_call || node.is_part() || node.live_operands().is_empty();
+        if is_whole && !text.starts_with('-') { text } else { format!("({text})") }
+    }
+
+    fn expr(&mut self, id: ExprId) -> String {
+        let Expr { kind, operands, ty, value, .. } = &self.module[id];
+        let mut infix = |symbols: &[&str]| {
+            let others =
+                symbols.iter().zip(&operands[1..]).map(|(symbol, &next)| format!(" {symbol} {}", self.operand(next)));
+            let others: String = others.collect();
+            self.operand(operands[0]) + &others
+        };
+        let callee = match (kind, value) {
+            (&ExprKind::Variable(variable), _) if value.is_none() || ty.is_aggregate() => {
+                return name_of(self.module, variable);
+            }
+            (ExprKind::Literal | ExprKind::Variable(_), _) | (_, Some(_)) => {
+                return self.constant(ty, value.as_deref().unwrap_or_default());
+            }
+            (&ExprKind::Field(field), _) => {
+                return self.operand(operands[0]) + &self.module[operands[0]].ty.spell(&[field], PREFIX);
+            }
+            (ExprKind::Swizzle(lanes), _) => {
+                let letters: String = lanes.iter().map(|&lane| ['x', 'y', 'z', 'w'][lane]).collect();
+                return format!("{}.{letters}", self.operand(operands[0]));
+            }
+            (ExprKind::Index, _) => return format!("{}[{}]", self.operand(operands[0]), self.expr(operands[1])),
+            (ExprKind::Apply(Operation::Unary(op)), _) => return op.symbol().to_owned() + &self.operand(operands[0]),
+            (ExprKind::Apply(Operation::Binary(op)), _) => return infix(&[op.symbol()]),
+            (ExprKind::And, _) => return infix(&["&&"]),
+            (ExprKind::Or, _) => return infix(&["||"]),
+            (ExprKind::Ternary, _) => return infix(&["?", ":"]),
+            (ExprKind::Sequence, _) => return format!("({})", infix(&[","])),
+            (ExprKind::Assign(op), _) => return infix(&[&format!("{}=", op.map_or("", |op| op.symbol()))]),
+            (ExprKind::Postfix(op), _) => return self.operand(operands[0]) + &op.symbol().repeat(2),
+            (ExprKind::Apply(Operation::Builtin(builtin)), _) => builtin.name(),
+            (ExprKind::Apply(Operation::Construct), _) => self.ty(ty),
+            (&ExprKind::Call(function), _) => self.function_name(function),
+        };
+        format!("{callee}({})", join(operands.iter().map(|&argument| self.expr(argument)), ", "))
+    }
+
+    fn constant(&mut self, ty: &Type, bits: &[u32]) -> String {
+        if let Type::Vector(scalar, 1) = *ty {
+            return number(scalar, bits[0]);
+        }
+        let mut rest = bits;
+        let parts = (0..ty.parts()).map(|index| ty.part(index)).map(|part| {
+            let own = rest.split_off(..part.components()).unwrap_or_default();
+            self.constant(&part, own)
+        });
+        let parts = join(parts, ", ");
+        format!("{}({parts})", self.ty(ty))
+    }
+}
+
+fn number(scalar: Scalar, bits: u32) -> String {
+    let float = f32::from_bits(bits);
+    match scalar {
+        Scalar::Bool => (bits != 0).to_string(),
+        Scalar::Uint => format!("{bits}u"),
+        Scalar::Int if bits.cast_signed() == i32::MIN => format!("int({bits}u)"),
+        Scalar::Int => bits.cast_signed().to_string(),
+        Scalar::Float if float.is_normal() || float == 0.0 => format!("{float:?}"),
+        Scalar::Float => format!("uintBitsToFloat({bits:#x}u)"),
+    }
+}

@@ -1,0 +1,107 @@
+//! Code that Mesa's software renderers are known to run wrongly, with no error.
+
+use rustc_hash::FxHashMap;
+
+use super::gl::Capabilities;
+use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind, Storage};
+
+/// Each keeps its masks on a stack of a fixed size, 32 and 80, and goes on when that overflows.
+const SOFTPIPE_DEPTH: usize = 30;
+const LLVMPIPE_DEPTH: usize = 76;
+
+/// Mesa writes out a loop of up to this many trips, and nests what follows each test that may end it.
+const MOST_UNROLLED_TRIPS: usize = 32;
+
+/// The code must be normalized.
+pub fn known_fault(module: &Module, entry: FunctionId, driver: &Capabilities) -> Option<String> {
+    let (name, deepest) = match driver {
+        _ if driver.is_llvmpipe() => ("llvmpipe", LLVMPIPE_DEPTH),
+        _ if driver.is_softpipe() => ("softpipe", SOFTPIPE_DEPTH),
+        _ => return None,
+    };
+    let targets = || module.expressions_reached_from(entry).into_iter().flat_map(|expr| module.targets(expr));
+    let why = if depth(module, entry) > deepest {
+        "is wrong where conditions nest this deeply"
+    } else if driver.is_softpipe() && targets().any(|target| is_indexed_at_run_time(module, target)) {
+        "misplaces a store whose index differs between outputs"
+    } else if driver.is_llvmpipe() && !driver.compute && module.has_loop(entry) {
+        "may cut loops short, which only OpenGL ES 3.1 would let glc notice"
+    } else {
+        return None;
+    };
+    Some(format!("{name} {why}"))
+}
+
+fn is_indexed_at_run_time(module: &Module, place: ExprId) -> bool {
+    let expr = &module[place];
+    let is_buffer = || module.root(place).is_some_and(|root| matches!(module[root].storage, Storage::Buffer { .. }));
+    let is_here = expr.kind == ExprKind::Index && module[expr.operands[1]].value.is_none() && !is_buffer();
+    is_here || (expr.is_part() && is_indexed_at_run_time(module, expr.operands[0]))
+}
+
+/// A bound on how deeply conditions nest once Mesa has inlined every call and turned jumps into conditions.
+fn depth(module: &Module, entry: FunctionId) -> usize {
+    let mut nesting = Nesting { module, functions: FxHashMap::default() };
+    for function in module.reached_from(entry) {
+        let depth = nesting.of_block(&module[function].body).deepest;
+        nesting.functions.insert(function, depth);
+    }
+    nesting.functions[&entry]
+}
+
+struct Nesting<'a> {
+    module: &'a Module,
+    functions: FxHashMap<FunctionId, usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Depths {
+    deepest: usize,
+    /// How much deeper the code after it lies, because it may jump past that.
+    after: usize,
+}
+
+impl Nesting<'_> {
+    fn of_block(&self, block: &[Stmt]) -> Depths {
+        block.iter().map(|statement| self.of_statement(statement)).fold(Depths::default(), Self::then)
+    }
+
+    fn then(first: Depths, second: Depths) -> Depths {
+        Depths {
+            deepest: first.deepest.max(first.after.saturating_add(second.deepest)),
+            after: first.after.saturating_add(second.after),
+        }
+    }
+
+    fn of_statement(&self, statement: &Stmt) -> Depths {
+        let own = statement.expression().map_or(0, |expr| self.of_expression(expr));
+        let blocks: Vec<_> = statement.blocks().into_iter().map(|block| self.of_block(block)).collect();
+        let inner = blocks.iter().map(|block| block.deepest).max().unwrap_or(0);
+        let (deepest, after) = match &statement.kind {
+            StmtKind::If { .. } => {
+                let jumps = statement.breaks() || statement.continues() || statement.returns();
+                (1 + inner, usize::from(jumps) + blocks[0].after.max(blocks[1].after))
+            }
+            // A loop that is gone through once, with a condition for each case.
+            StmtKind::Switch { cases, .. } => {
+                let jumps = blocks.iter().map(|block| block.after).fold(0, usize::saturating_add);
+                (1 + cases.len() + jumps + inner, usize::from(statement.continues() || statement.returns()))
+            }
+            StmtKind::Loop(repeated) => {
+                let copies = self.module.trips(repeated).filter(|&trips| trips <= MOST_UNROLLED_TRIPS).unwrap_or(1);
+                (1 + inner + copies.saturating_sub(1) * blocks[1].after, usize::from(statement.returns()))
+            }
+            _ => (inner, blocks.first().map_or(0, |block| block.after)),
+        };
+        Depths { deepest: deepest.max(own), after }
+    }
+
+    fn of_expression(&self, id: ExprId) -> usize {
+        let expr = &self.module[id];
+        let branches = matches!(expr.kind, ExprKind::Ternary | ExprKind::And | ExprKind::Or);
+        let operands = expr.live_operands().iter().enumerate();
+        let operands = operands.map(|(at, &operand)| self.of_expression(operand) + usize::from(branches && at > 0));
+        let callee = if let ExprKind::Call(function) = expr.kind { self.functions[&function] } else { 0 };
+        operands.fold(callee, usize::max)
+    }
+}

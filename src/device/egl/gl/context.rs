@@ -1,0 +1,220 @@
+//! A GL ES context with no display, on the GPU that was asked for.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use glow::HasContext;
+use glutin::api::egl::context::PossiblyCurrentContext;
+use glutin::api::egl::device::Device;
+use glutin::api::egl::display::Display;
+use glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glutin::context::{ContextApi, ContextAttributesBuilder, Robustness, Version};
+use glutin::display::GlDisplay;
+use serde::{Deserialize, Serialize};
+
+use super::unwrapped::Unwrapped;
+use super::{Failure, Result};
+
+/// Which device runs the shaders.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Gpu {
+    /// A hardware GPU if there is one, else Mesa's llvmpipe, and else the reference engine.
+    #[default]
+    Auto,
+    /// A hardware GPU.
+    Hardware,
+    /// Mesa's software renderer.
+    Software,
+    /// The device with this number in `glc info`.
+    Number(usize),
+    /// The first device whose renderer has this in its name, in any case.
+    Named(String),
+    /// glc's own engine, which needs no driver and gives the same bits on every machine.
+    Reference,
+}
+
+impl Gpu {
+    pub(crate) fn named(text: &str) -> Self {
+        match text.to_lowercase().as_str() {
+            "auto" => Self::Auto,
+            "hardware" => Self::Hardware,
+            "software" => Self::Software,
+            "reference" => Self::Reference,
+            name => name.parse().map_or_else(|_| Self::Named(name.to_owned()), Self::Number),
+        }
+    }
+}
+
+impl FromStr for Gpu {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Infallible> {
+        Ok(Self::named(text))
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Hardware => f.write_str("hardware"),
+            Self::Software => f.write_str("software"),
+            Self::Number(number) => number.fmt(f),
+            Self::Named(name) => f.write_str(name),
+            Self::Reference => f.write_str("reference"),
+        }
+    }
+}
+
+pub struct Context {
+    gl: glow::Context,
+    /// It is not `Send`, which keeps this context on the thread where it is current.
+    _egl: PossiblyCurrentContext,
+    pub renderer: String,
+    pub unwrapped: Unwrapped,
+    /// By their text. There are only a few, and each kernel needs one.
+    pub vertex_shaders: RefCell<HashMap<String, glow::Shader>>,
+}
+
+impl Deref for Context {
+    type Target = glow::Context;
+
+    fn deref(&self) -> &glow::Context {
+        &self.gl
+    }
+}
+
+fn is_software(device: &Device) -> bool {
+    device.extensions().contains("EGL_MESA_device_software")
+}
+
+/// Hardware first.
+fn devices() -> Result<Vec<Device>> {
+    let devices = Device::query_devices().map_err(|error| match error.error_kind() {
+        glutin::error::ErrorKind::NotFound => Failure::NoDriver("libEGL was not found".into()),
+        _ => Failure::NoDriver("EGL lists no device".into()),
+    });
+    let mut devices: Vec<_> = devices?.collect();
+    devices.sort_by_key(is_software);
+    Ok(devices)
+}
+
+/// Each device's renderer, or why it has none. No context stays current.
+pub fn list_gpus() -> Result<Vec<String>> {
+    let describe =
+        |device| Context::on(device).map_or_else(|error| format!("unusable ({error})"), |context| context.renderer);
+    Ok(devices()?.iter().map(describe).collect())
+}
+
+impl Context {
+    pub fn open(gpu: &Gpu) -> Result<Self> {
+        let devices = devices()?;
+        let (mut why_not, mut has_any) = (Failure::NoDriver("EGL lists no device".to_owned()), false);
+        for (number, device) in devices.iter().enumerate() {
+            let is_candidate = match gpu {
+                Gpu::Software => is_software(device),
+                Gpu::Number(wanted) => *wanted == number,
+                _ => true,
+            };
+            match is_candidate.then(|| Self::on(device)) {
+                Some(Ok(context)) => match gpu {
+                    Gpu::Hardware if context.is_software() => has_any = true,
+                    Gpu::Named(name) if !context.renderer.to_lowercase().contains(name) => has_any = true,
+                    _ => return Ok(context),
+                },
+                Some(Err(error)) => why_not = error,
+                None => {}
+            }
+        }
+        if !has_any && !matches!(gpu, Gpu::Number(number) if *number >= devices.len() && !devices.is_empty()) {
+            return Err(why_not);
+        }
+        Err(Failure::NoSuchGpu { wanted: gpu.to_string(), found: list_gpus()? })
+    }
+
+    fn on(device: &Device) -> Result<Self> {
+        let template = ConfigTemplateBuilder::new().with_api(Api::GLES3).with_surface_type(ConfigSurfaceTypes::empty());
+        let template = template.with_alpha_size(0).with_depth_size(0).with_stencil_size(0).build();
+        let attributes = |robustness| {
+            let es3 = ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0))));
+            es3.with_robustness(robustness).build(None)
+        };
+        // Only a robust context reports that the GPU was reset, which would otherwise be a silent wrong result.
+        let robustness = if is_software(device) { Robustness::NotRobust } else { Robustness::RobustLoseContextOnReset };
+        let no_driver = |error: glutin::error::Error| Failure::NoDriver(error.to_string());
+        // SAFETY: glutin asks that native handles be valid, and none is passed. The loader's
+        // functions belong to the context, which is current by the time that they are loaded.
+        unsafe {
+            let display = Display::with_device(device, None).map_err(no_driver)?;
+            let config = display
+                .find_configs(template)
+                .ok()
+                .and_then(|mut configs| configs.next())
+                .ok_or(Failure::NoOpenGlEs)?;
+            let egl = (display.create_context(&config, &attributes(robustness)))
+                .or_else(|_| display.create_context(&config, &attributes(Robustness::NotRobust)))
+                .map_err(|_| Failure::NoOpenGlEs)?
+                .make_current_surfaceless()
+                .map_err(no_driver)?;
+            let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
+            let renderer = gl.get_parameter_string(glow::RENDERER);
+            let unwrapped = Unwrapped::load(&gl, |name| display.get_proc_address(name));
+            Ok(Self { gl, _egl: egl, renderer, unwrapped, vertex_shaders: RefCell::default() })
+        }
+    }
+
+    pub fn is_software(&self) -> bool {
+        ["llvmpipe", "softpipe"].iter().any(|name| self.renderer.contains(name))
+    }
+
+    /// Storage buffers and compute shaders came with OpenGL ES 3.1.
+    pub fn has_compute(&self) -> bool {
+        (self.version().major, self.version().minor) >= (3, 1)
+    }
+
+    pub fn has(&self, extension: &str) -> bool {
+        self.supported_extensions().contains(extension)
+    }
+
+    /// Fails with the first error that GL has noted, and forgets the others.
+    pub fn check(&self, doing: &str) -> Result<()> {
+        // SAFETY: it takes no pointer.
+        let errors =
+            std::iter::repeat_with(|| unsafe { self.get_error() }).take_while(|&error| error != glow::NO_ERROR);
+        // A lost context may repeat itself for ever.
+        let errors: Vec<_> = errors.take(16).collect();
+        errors.first().map_or(Ok(()), |&error| Err(gl_error(error, doing)))
+    }
+}
+
+/// The name of an error or a framebuffer status.
+pub fn enum_name(value: u32) -> String {
+    let name = match value {
+        glow::INVALID_ENUM => "INVALID_ENUM",
+        glow::INVALID_VALUE => "INVALID_VALUE",
+        glow::INVALID_OPERATION => "INVALID_OPERATION",
+        glow::INVALID_FRAMEBUFFER_OPERATION => "INVALID_FRAMEBUFFER_OPERATION",
+        glow::OUT_OF_MEMORY => "OUT_OF_MEMORY",
+        glow::CONTEXT_LOST => "CONTEXT_LOST (a lost context)",
+        glow::FRAMEBUFFER_INCOMPLETE_ATTACHMENT => "FRAMEBUFFER_INCOMPLETE_ATTACHMENT",
+        glow::FRAMEBUFFER_INCOMPLETE_MISSING_ATTACHMENT => "FRAMEBUFFER_INCOMPLETE_MISSING_ATTACHMENT",
+        glow::FRAMEBUFFER_INCOMPLETE_DIMENSIONS => "FRAMEBUFFER_INCOMPLETE_DIMENSIONS",
+        glow::FRAMEBUFFER_UNSUPPORTED => "FRAMEBUFFER_UNSUPPORTED",
+        _ => return format!("error 0x{value:04x}"),
+    };
+    name.to_owned()
+}
+
+pub fn gl_error(error: u32, doing: &str) -> Failure {
+    Failure::Gl { name: enum_name(error), doing: doing.to_owned() }
+}
+
+/// What glow says when it cannot make an object.
+pub fn not_created(why: String) -> Failure {
+    Failure::Gl { name: why, doing: "creating an object".to_owned() }
+}

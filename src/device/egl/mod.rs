@@ -1,0 +1,18 @@
+//! A GL ES driver as a device. It runs in a worker process, so that a hang or a crash fails only one run.
+
+mod driver;
+mod explain;
+mod faults;
+mod gl;
+mod protocol;
+mod requirements;
+mod server;
+mod shader;
+mod worker;
+
+pub use driver::{Driver, Readback};
+pub use gl::Gpu;
+pub use protocol::WORKER_ARGUMENT;
+pub use requirements::check_driver;
+pub use server::serve;
+pub use worker::Worker;

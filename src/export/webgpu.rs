@@ -1,0 +1,67 @@
+//! A stage as a shader for WebGPU and Vulkan, and what stands in the way.
+
+use crate::back::webgpu::{ComputeShader, Unwritable};
+use crate::check::PLEASE_REPORT;
+use crate::compile::{Compiled, Stage};
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
+use crate::glsl::{UNIFORM_BINDING, own_name};
+use crate::tree::Storage;
+
+/// What every WebGPU device allows, unless the page asks it for more.
+const DEFAULT_BUFFER_BYTES: usize = 128 << 20;
+const DEFAULT_WORKGROUPS: usize = 65_535;
+
+pub fn shader(stage: &Stage) -> Result<ComputeShader> {
+    let module = &stage.module;
+    let mut unbound = stage.unbound.iter().map(|&uniform| &module[uniform]);
+    if let Some(uniform) =
+        unbound.find(|uniform| uniform.storage == Storage::UniformBlock || uniform.ty.holds_sampler())
+    {
+        let why = if uniform.storage == Storage::UniformBlock { "is in a uniform block" } else { "holds a sampler" };
+        let message = format!("`{}` cannot be exported to WGSL or SPIR-V, since it {why}", own_name(&uniform.name));
+        let fault =
+            Diagnostic::error(Code::UnsupportedConstruct, message).at(stage.analysis.token_span(uniform.tokens.start));
+        return Err(fault.with_help("declare its numbers as plain uniforms").into());
+    }
+    let uniforms =
+        module.variables_reached_from(stage.entry).into_iter().filter(|&id| module[id].storage == Storage::Uniform);
+    ComputeShader::new(module.clone(), stage.entry, uniforms, UNIFORM_BINDING).map_err(|why| refusal(stage, why))
+}
+
+pub fn refusal(stage: &Stage, why: Unwritable) -> Error {
+    match why {
+        Unwritable::TooDeep(tokens) => {
+            Diagnostic::error(Code::UnsupportedConstruct, "loops and branches nest more deeply here than WGSL allows")
+                .at(stage.analysis.token_span(tokens.start))
+                .with_help("move the inner ones into a function")
+                .into()
+        }
+        Unwritable::Invalid(why) => {
+            Diagnostic::error(Code::Internal, format!("glc made a compute shader that is not valid: {why}"))
+                .with_help(PLEASE_REPORT)
+                .into()
+        }
+    }
+}
+
+pub fn exceeded_limits(compiled: &Compiled) -> Vec<Diagnostic> {
+    let tensors = compiled
+        .used_textures()
+        .map(|(_, texture)| (format!("`{}`", texture.name), texture.layout.bytes(&compiled.settings), &texture.span));
+    let output_of = |stage: &Stage| &compiled.textures[stage.step.writes].span;
+    let shared = compiled
+        .all_stages()
+        .map(|stage| ("the inputs' shared buffer".to_owned(), stage.shared_bytes(), output_of(stage)));
+    let buffers = tensors.chain(shared).filter(|(_, bytes, _)| *bytes > DEFAULT_BUFFER_BYTES).map(|(name, bytes, span)| {
+        Diagnostic::warning(Code::DeviceLimit, format!("{name} takes {bytes} bytes, but WebGPU binds {DEFAULT_BUFFER_BYTES} by default"))
+            .at(span.clone())
+            .with_help("ask for a higher `maxStorageBufferBindingSize` and `maxBufferSize` in `requestDevice`, or split the tensor")
+    });
+    let dispatches = compiled.all_stages().filter_map(|stage| {
+        let groups = stage.groups().into_iter().find(|&groups| groups > DEFAULT_WORKGROUPS)?;
+        let message =
+            format!("this takes {groups} workgroups in a row, but WebGPU dispatches {DEFAULT_WORKGROUPS} by default");
+        Some(Diagnostic::warning(Code::DeviceLimit, message).at(output_of(stage).clone()).with_help("split the tensor"))
+    });
+    buffers.chain(dispatches).map(|warning| compiled.label(warning)).collect()
+}

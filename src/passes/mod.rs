@@ -1,0 +1,33 @@
+//! Rewrites of the typed tree. Each keeps what the shader computes, or makes explicit what WebGL promises.
+
+mod branches;
+mod guards;
+mod sequence;
+mod uniforms;
+mod unroll;
+mod webgl;
+
+pub use branches::{flatten_deep_conditions, switches_to_conditions};
+pub use guards::{BUDGET_TRIPS, atan_at_origin, detect_spent_budget, keep_endless_loops, round_to_halves};
+pub use sequence::Lazy;
+pub use uniforms::pad_uniforms;
+pub use unroll::unroll_long_loops;
+pub use webgl::{clamp_indices, ensure_colour_output, spell_out_zeros};
+
+use crate::tree::{FunctionId, Module};
+
+/// Brings the code that `entry` leads to into the plain form that every back end takes:
+///
+/// - An effect is a statement of its own: an assignment, a call, or a declaration whose value is a call.
+/// - An `out` or `inout` argument is a local that nothing else uses during the call.
+/// - A loop tests first, and its step is a list of such statements.
+/// - No swizzle is indexed or swizzled, and no `switch` jumps over a declaration.
+/// - `entry` starts by declaring the globals and the outputs, and a function that has a result ends with `return`.
+///
+/// The operators that `lazy` names become `if`s, so the rest may evaluate all their operands.
+pub fn normalize(module: &mut Module, entry: FunctionId, lazy: Lazy) {
+    webgl::start_globals_in(module, entry);
+    webgl::return_zero_at_ends(module);
+    sequence::merge_swizzles(module);
+    sequence::run(module, entry, lazy);
+}

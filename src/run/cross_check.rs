@@ -1,0 +1,89 @@
+//! Computes some of a driver's draw again on the reference engine, from the driver's own inputs.
+
+use std::time::{Duration, Instant};
+
+use super::session::Session;
+use crate::compare;
+use crate::device::reference::{Area, Executable};
+use crate::device::{Deadline, Draw, Outcome};
+use crate::diagnostic::wording::count;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::program::{DEFAULT_ATOL, DEFAULT_RTOL};
+use crate::tensor::{Dtype, Number, bracketed};
+
+/// An output of up to this many texels is checked whole.
+const MOST_TEXELS_IN_FULL: usize = 4096;
+const TILE_TEXELS: usize = 256;
+/// Of a larger one, one tile in this many is checked, within the bounds below.
+const TILES_FOR_EACH_CHECKED: usize = 64;
+const CHECKED_TILES: std::ops::RangeInclusive<usize> = 4..=64;
+/// The check ends after a tenth of the run's time so far, but it may always take this long.
+const LEAST_TIME: Duration = Duration::from_millis(100);
+
+pub fn compare(session: &mut Session<'_, '_>, draw: &Draw<'_>, started: Instant) -> Outcome<Option<Diagnostic>> {
+    let (stage, layout) = (draw.stage, draw.stage.output());
+    let (inputs, theirs) = (session.inputs_of(draw)?, session.image(draw.output)?);
+    let Ok(executable) = Executable::new(stage, None) else { return Ok(None) };
+    let deadline = Deadline::after(LEAST_TIME.max(started.elapsed() / 10));
+
+    let case = &session.compiled.case;
+    let is_result = stage.step.pass == Some(case.passes.len() - 1);
+    let dtype = if is_result { case.result().output_dtype } else { Dtype::Float32 };
+    let (atol, rtol) = match case.expected.as_ref().filter(|_| is_result) {
+        Some(expected) => (expected.atol, expected.rtol),
+        None if dtype == Dtype::Float32 => (DEFAULT_ATOL, DEFAULT_RTOL),
+        None => (0.0, 0.0),
+    };
+
+    let (mut checked, mut different, mut first) = (0, 0, None);
+    for area in sample(executable.area) {
+        let Ok(ours) = executable.draw(stage, &inputs, area, deadline, &|_| ()) else { break };
+        let rows = (area.row..area.row + area.rows).map(|row| row * layout.width() + area.column);
+        let texels = rows.flat_map(|start| start..start + area.columns).filter(|&texel| texel < layout.texels());
+        let slots = texels.flat_map(|texel| texel * layout.lanes()..(texel + 1) * layout.lanes());
+        for (own_slot, (slot, index)) in
+            slots.enumerate().filter_map(|(own, slot)| Some((own, (slot, layout.index_in(slot)?))))
+        {
+            let values = [theirs.slot(slot, layout), ours.slot(own_slot, layout)].map(|value| dtype.read(value));
+            checked += 1;
+            if compare::error(values[0], values[1], atol, rtol).is_some() {
+                different += 1;
+                first.get_or_insert((index, values));
+            }
+        }
+    }
+    Ok(first.map(|(index, values)| {
+        let [theirs, ours] = values.map(|value| Number::new(value, dtype));
+        let pass = stage
+            .step
+            .pass
+            .filter(|_| case.is_pipeline)
+            .map(|pass| format!(" of the pass `{}`", case.passes[pass].name));
+        let (output, renderer) = (bracketed(layout.shape.coords_of(index)), session.renderer);
+        let message = format!(
+            "output {output}{} is {theirs} on {renderer}, but {ours} on the reference engine",
+            pass.unwrap_or_default()
+        );
+        Diagnostic::warning(Code::DriverDisagrees, message)
+            .at(stage.last_output())
+            .with_help(format!("of {} compared, {different} beyond atol {atol}, rtol {rtol}", count(checked, "value")))
+            .with_help("the driver may reorder arithmetic or be wrong; `--sanitize` finds what GLSL leaves undefined")
+    }))
+}
+
+/// Tiles from the first to the last, which depend only on the output's size.
+fn sample(whole: Area) -> Vec<Area> {
+    if whole.columns * whole.rows <= MOST_TEXELS_IN_FULL {
+        return vec![whole];
+    }
+    let columns = whole.columns.min(TILE_TEXELS / 2).next_multiple_of(2);
+    let rows = TILE_TEXELS / columns / 2 * 2;
+    let (across, down) = (whole.columns.div_ceil(columns), whole.rows.div_ceil(rows));
+    let chosen = (across * down / TILES_FOR_EACH_CHECKED).clamp(*CHECKED_TILES.start(), *CHECKED_TILES.end());
+    let tile = |number: usize| {
+        let at = number * (across * down - 1) / (chosen - 1);
+        let (column, row) = (at % across * columns, at / across * rows);
+        Area { column, row, columns: columns.min(whole.columns - column), rows: rows.min(whole.rows - row) }
+    };
+    (0..chosen).map(tile).collect()
+}

@@ -1,0 +1,160 @@
+//! Runs compiled cases: chooses a device for each, takes it through the passes, and checks what it gives.
+
+mod bench;
+mod cross_check;
+mod data;
+mod drivers;
+mod sanitize;
+mod session;
+mod testing;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use bench::Measurement;
+pub use sanitize::{Event, EventKind, Trace};
+
+use crate::compile::{Compiled, with_large_stack};
+use crate::device::egl::{self, Driver, Gpu, Readback, Worker};
+use crate::device::reference::{self, Reference};
+use crate::device::{Deadline, Outcome, Stop};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::tensor::Tensor;
+use drivers::Drivers;
+use session::Session;
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The longest that a driver which glc chose may compile one shader. Ordinary ones take a hundredth of it.
+const MOST_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Runs shaders on a GL driver or on the reference engine.
+///
+/// A driver runs in a worker process, which is started as needed, reused, and ends with the runner. A hang or a crash
+/// of the driver fails one run, and the next gets a fresh worker.
+pub struct Runner {
+    /// The device to use.
+    pub gpu: Gpu,
+    /// The time after which one run is given up. The default is 20 seconds.
+    pub timeout: Duration,
+    /// How a driver's results are read.
+    pub readback: Readback,
+    /// Whether a driver's results are compared with the reference engine's. The default is true.
+    pub cross_check: bool,
+    pub(crate) drivers: Drivers,
+    last_renderer: Option<String>,
+    /// Why the last run was on the reference engine although a driver was wanted.
+    detour: Option<String>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// What is to be done with a session. It may be done a second time, on another device.
+type Work<'w, 'a, T> = dyn FnMut(&mut Session<'_, 'a>) -> Outcome<T> + 'w;
+
+impl Runner {
+    /// `executable` is the `glc` binary of this same release, which serves as the worker. [`Gpu::Reference`] needs none.
+    pub fn new(executable: impl Into<PathBuf>) -> Self {
+        Self {
+            gpu: Gpu::Auto,
+            timeout: DEFAULT_TIMEOUT,
+            readback: Readback::Auto,
+            cross_check: true,
+            drivers: Drivers::new(executable.into()),
+            last_renderer: None,
+            detour: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Runs the case and gives its result.
+    pub fn run(&mut self, compiled: &Compiled) -> Result<Tensor> {
+        with_large_stack(|| self.run_until(compiled, compiled.stage_of(None)?, &self.gpu.clone()))
+    }
+
+    /// The name of the renderer that the last run ended on, or `reference`.
+    pub fn renderer(&self) -> Option<&str> {
+        self.last_renderer.as_deref()
+    }
+
+    /// What the last run has to warn of, such as a driver that disagrees with the reference engine.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The renderer, and why it is not the one that was wanted.
+    pub(crate) fn renderer_and_reason(&self) -> Option<String> {
+        let reason = self.detour.as_ref().map(|reason| format!(", since {reason}")).unwrap_or_default();
+        Some(format!("{}{reason}", self.renderer()?))
+    }
+
+    /// The result of the stage `last`.
+    pub(crate) fn run_until(&mut self, compiled: &Compiled, last: usize, gpu: &Gpu) -> Result<Tensor> {
+        let (is_checked, started) = (self.cross_check, std::time::Instant::now());
+        let (result, disagreement) = self.with_session(compiled, last, gpu, &mut |session| {
+            let mut disagreement = None;
+            session.keeps_inputs = is_checked && session.renderer != reference::NAME;
+            session.run(&mut |session, draw, number| {
+                if session.keeps_inputs && number + 1 == draw.stage.draws() && disagreement.is_none() {
+                    disagreement = cross_check::compare(session, draw, started)?;
+                }
+                Ok(())
+            })?;
+            Ok((session.result()?, disagreement))
+        })?;
+        self.warnings.extend(disagreement.map(|found| compiled.label(found)));
+        Ok(result)
+    }
+
+    /// For what only a driver can do. The reference engine stands for the one that `auto` finds.
+    pub(crate) fn on_chosen_driver<T>(&mut self, work: impl FnOnce(&mut Worker, Deadline) -> Result<T>) -> Result<T> {
+        let gpu = if self.gpu == Gpu::Reference { &Gpu::Auto } else { &self.gpu };
+        self.drivers.with_worker(gpu, |worker| work(worker, Deadline::after(self.timeout)))
+    }
+
+    /// Does `work` on `gpu`, or on the reference engine if that cannot be trusted with it.
+    fn with_session<'a, T>(
+        &mut self,
+        compiled: &'a Compiled,
+        last: usize,
+        gpu: &Gpu,
+        work: &mut Work<'_, 'a, T>,
+    ) -> Result<T> {
+        (self.last_renderer, self.detour, self.warnings) = Default::default();
+        let mut attempts = || {
+            data::check(compiled, last)?;
+            if *gpu != Gpu::Reference {
+                self.detour = Some(match self.on_driver(compiled, last, gpu, work) {
+                    Ok(done) => return Ok(done),
+                    Err(Stop::Unfit(why)) => why,
+                    Err(Stop::Failed(error)) if *gpu == Gpu::Auto && error.has(Code::NoDriver) => {
+                        error.diagnostics[0].message.clone()
+                    }
+                    Err(Stop::Failed(error)) => return Err(error),
+                });
+            }
+            (self.last_renderer, self.warnings) = (Some(reference::NAME.to_owned()), Vec::new());
+            let deadline = Deadline::after(self.timeout);
+            work(&mut Session::new(&mut Reference::new(deadline), reference::NAME, compiled, last, deadline))
+                .map_err(Stop::into_error)
+        };
+        attempts().map_err(|error| error.map(|fault| compiled.label(fault)))
+    }
+
+    fn on_driver<'a, T>(
+        &mut self,
+        compiled: &'a Compiled,
+        last: usize,
+        gpu: &Gpu,
+        work: &mut Work<'_, 'a, T>,
+    ) -> Outcome<T> {
+        let patience = matches!(gpu, Gpu::Auto | Gpu::Software).then(|| MOST_PATIENCE.min(self.timeout / 2));
+        self.drivers.with_worker(gpu, |worker| {
+            let renderer = self.last_renderer.insert(worker.capabilities.renderer.clone());
+            self.warnings.extend(egl::check_driver(compiled, worker)?);
+            // Starting the worker does not count against the timeout.
+            let deadline = Deadline::after(self.timeout);
+            let mut driver = Driver::new(worker, compiled, self.readback, deadline, patience);
+            work(&mut Session::new(&mut driver, renderer, compiled, last, deadline))
+        })
+    }
+}

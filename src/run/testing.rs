@@ -1,0 +1,54 @@
+//! Which device a test runs on.
+
+use super::Runner;
+use crate::compile::Compiled;
+use crate::device::egl::Gpu;
+use crate::device::reference;
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::tensor::Tensor;
+
+impl Gpu {
+    /// Tests take the reference engine unless they are told otherwise, so that every machine gets the same result.
+    pub(crate) fn for_tests(&self) -> &Self {
+        if *self == Self::Auto { &Self::Reference } else { self }
+    }
+}
+
+impl Runner {
+    /// The result to hold to the case's `expected`.
+    ///
+    /// That may have been recorded from a driver. So under `auto`, where the reference engine does not match it, a
+    /// local driver's result counts if it does.
+    pub(crate) fn result_to_test(&mut self, compiled: &Compiled, gpu: &Gpu) -> Result<Tensor> {
+        let last = compiled.stage_of(None)?;
+        let outcome = self.run_until(compiled, last, gpu.for_tests());
+        let (objection, drivers) = match &outcome {
+            _ if *gpu != Gpu::Auto => return outcome,
+            Ok(result) => match compiled.case.verify(result) {
+                Err(mismatch) if mismatch.has(Code::Mismatch) => (mismatch, &["hardware", "llvmpipe", "softpipe"][..]),
+                _ => return outcome,
+            },
+            // softpipe is far slower still.
+            Err(error) if error.has(Code::Timeout) || error.has(Code::DriverLimit) => {
+                (error.clone(), &["hardware", "llvmpipe"][..])
+            }
+            Err(_) => return outcome,
+        };
+        for driver in drivers.iter().map(|name| Gpu::named(name)) {
+            let result = self.on_driver(compiled, last, &driver, &mut |session| {
+                session.run(&mut |_, _, _| Ok(())).and_then(|()| session.result())
+            });
+            if let Some(result) = result.ok().filter(|result| compiled.case.verify(result).is_ok()) {
+                let (renderer, objection) = (self.renderer().unwrap_or_default(), &objection.diagnostics[0]);
+                let warning = Diagnostic::warning(Code::DriverDisagrees, format!("the test passes on {renderer}, but not on the reference engine"))
+                    .at(objection.span.clone())
+                    .with_helps([format!("there, {}", objection.message)].into_iter().chain(objection.help.first().cloned()))
+                    .with_help("other machines may fail it: widen its tolerance, record it again with `--bless`, or name a `--gpu`");
+                self.warnings.push(compiled.label(warning));
+                return Ok(result);
+            }
+        }
+        (self.last_renderer, self.warnings) = (Some(reference::NAME.to_owned()), Vec::new());
+        outcome
+    }
+}
