@@ -93,7 +93,9 @@ fn the_matrix_tells_the_causes_apart() {
         kernel("void main() { setOutput(float(getOutputCoords() % 2)); }", json!({"expected": [0, 1, 0]})).to_string(),
     );
     assert_snapshot("output/matrix", &folder.glc("test . --matrix --gpu softpipe").expect(1).stdout);
-    Folder::at("programs").glc("test shape_uniforms.json --matrix").expect(0);
+    for gpu in ["reference", "llvmpipe"] {
+        Folder::at("programs").glc(&format!("test shape_uniforms.json --matrix --gpu {gpu}")).expect(0);
+    }
 }
 
 #[test]

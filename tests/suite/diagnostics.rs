@@ -117,3 +117,24 @@ fn input_past_a_limit_is_refused_and_odd_input_does_not_crash() {
     assert_eq!(Folder::with("[".repeat(100_000)).glc("check p.json --format json").expect(1).codes(), ["invalid-json"]);
     assert_eq!(Folder::new().glc("check /dev/zero --format json").expect(1).codes(), ["limit-exceeded"]);
 }
+
+#[test]
+fn a_name_that_holds_a_translators_prefix_is_reported_whole() {
+    let code = "uniform Params { float gain_up; };\nvoid main() { setOutput(gain_up * getXAtOutCoords()); }";
+    for gpu in ["reference", "llvmpipe"] {
+        let ran =
+            Folder::with(kernel(code, Value::Null)).glc(&format!("run p.json --format json --gpu {gpu}")).expect(1);
+        assert!(ran.objects("severity")[0]["message"].as_str().unwrap().contains("gain_up`"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn only_a_buffer_past_webgpus_default_limit_is_warned_of() {
+    let codes = |rows: usize, emit: &str| {
+        let program = json!({"outputShape": [rows, 8192], "userCode": "void main() { setOutput(1.0); }"});
+        Folder::with(program).glc(&format!("build p.json -o . --format json --emit {emit}")).expect(0).codes()
+    };
+    assert_eq!(codes(4096, "wgsl"), [""; 0]);
+    assert_eq!(codes(4097, "wgsl"), ["device-limit"]);
+    assert_eq!(codes(4097, "frag"), [""; 0]);
+}

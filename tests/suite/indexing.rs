@@ -1,8 +1,8 @@
-//! The generated helpers on a real driver, against plain indexing.
+//! The generated helpers on a real driver and on the reference engine, against plain indexing.
 
 use std::cell::RefCell;
 
-use glc::{Engine, Profile, Program, Runner, Settings, Target};
+use glc::{Engine, Gpu, Profile, Program, Runner, Settings, Target};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
@@ -68,7 +68,13 @@ fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value, &dyn 
         settings.target = if setup.is_webgl1 { Target::Webgl1 } else { Target::Webgl2 };
         settings.engine = if setup.is_compute { Engine::Compute } else { Engine::Fragment };
         let program = Program::parse("p.json", &program.to_string()).unwrap();
-        runner.borrow_mut().run(&program.case(None).unwrap().compile(&settings).unwrap()).unwrap().values().collect()
+        let (compiled, mut runner) = (program.case(None).unwrap().compile(&settings).unwrap(), runner.borrow_mut());
+        let [on_driver, on_reference] = [Gpu::Auto, Gpu::Reference].map(|gpu| {
+            (runner.gpu, runner.cross_check) = (gpu, false);
+            Vec::from_iter(runner.run(&compiled).unwrap().values())
+        });
+        assert_eq!(on_driver, on_reference);
+        on_driver
     };
     let outcome = TestRunner::new(seeded(cases)).run(&strategy, |value| {
         property(value, &run);

@@ -1,6 +1,7 @@
 //! Tests of the `glc` binary and of the library's public API. Those that run shaders need a GL driver.
 
 mod bless;
+mod built_ins;
 mod cases;
 mod data_files;
 mod device_choice;

@@ -139,3 +139,12 @@ fn large_structs_that_browsers_take_are_accepted() {
         check("s.frag", &format!("{VERSION_300}{PRECISION}{code}\nvoid main() {{}}"), "").expect(0);
     }
 }
+
+#[test]
+fn a_shader_may_write_only_depth_or_only_under_an_extension() {
+    let depth_only = format!("{VERSION_300}{PRECISION}in float a;\nvoid main() {{ if (a < 0.5) discard; }}");
+    assert_eq!(check("s.frag", &depth_only, "").expect(0).codes(), [""; 0]);
+    let under = |name: &str| format!("void main() {{ int i;\n#ifdef {name}\ngl_FragColor = vec4(1);\n#endif\n}}");
+    assert_eq!(check("s.frag", &under("GL_EXT_shader_texture_lod"), "").expect(0).codes(), [""; 0]);
+    assert_eq!(check("s.frag", &under("UNDEFINED"), "").expect(0).codes(), ["no-output"]);
+}

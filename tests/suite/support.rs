@@ -60,7 +60,7 @@ impl Folder {
     /// `arguments` are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(GLC);
-        command.args(arguments.split(' ')).current_dir(&self.path).env_remove("CLICOLOR_FORCE");
+        command.args(arguments.split(' ')).current_dir(&self.path).env_remove("CLICOLOR_FORCE").env_remove("GLC_GPU");
         command
     }
 
@@ -127,6 +127,7 @@ pub fn assert_snapshot(name: &str, text: &str) {
     settings.set_omit_expression(true);
     settings.add_filter(r"llvmpipe \(.*?\)", "llvmpipe");
     settings.add_filter(r" \(os error \d+\)", "");
+    settings.add_filter(r"gone round \d+ times", "gone round N times");
     settings.bind(|| insta::assert_snapshot!(name.rsplit('/').next().unwrap(), text));
 }
 
