@@ -14,7 +14,7 @@ const picture = [1, 128, 128, 32];
 const loop = (count, step, body) => `for (int k = 0; k < ${count}; k += ${step}) ${body}`;
 
 /** By name: packed or not, the output's shape, the shapes of `a` and `b`, and the code. */
-const KERNELS = {
+export const KERNELS = {
   'add': [false, square(2048), [square(2048), square(2048)], add],
   'bias, rank 4': [false, [4, 128, 128, 64], [[4, 128, 128, 64], [64]], add],
   'transpose, rank 4': [false, [4, 64, 128, 128], [[4, 128, 128, 64]], main(4, 'setOutput(getA(c.x, c.z, c.w, c.y));')],
@@ -26,6 +26,11 @@ const KERNELS = {
   'matrix product, packed': [true, [1, 512, 512], [[1, 512, 512], [1, 512, 512]], main(3, `vec4 s = vec4(0); ${loop(512, 2, '{ vec4 p = getA(0, c.y, k), q = getB(0, k, c.z); s += p.xxzz * q.xyxy + p.yyww * q.zwzw; }')} setOutput(s);`)],
   'row maximum, packed': [true, [1, 128, 128, 32], [[1, 130, 128, 32]], main(4, `vec4 m = vec4(0); ${loop(3, 1, 'm = max(m, getA(0, c.y + k, c.z, c.w));')} setOutput(m);`)],
 };
+
+export function programOf([packed, outputShape, shapes, userCode]) {
+  const inputs = Object.fromEntries(shapes.map((shape, seed) => ['ab'[seed], {shape, random: {seed}}]));
+  return {variableNames: Object.keys(inputs), outputShape, packedInputs: packed, packedOutput: packed, userCode, inputs};
+}
 
 /** In the page: the shader that TensorFlow.js writes for the program. */
 function shaderFor({program, maxTextureSize}) {
@@ -51,16 +56,15 @@ async function prepareRaces() {
   const {page, close} = await openPage('');
   await loadTensorFlow(page, 2);
   const races = {};
-  for (const [name, [packed, outputShape, shapes, userCode]] of Object.entries(KERNELS)) {
-    const inputs = Object.fromEntries(shapes.map((shape, at) => ['ab'[at], {shape}]));
-    const program = {variableNames: Object.keys(inputs), outputShape, packedInputs: packed, packedOutput: packed, userCode, inputs};
-    const folder = folderOf({p: program});
+    for (const [name, kernel] of Object.entries(KERNELS)) {
+    const program = programOf(kernel);
+const folder = folderOf({p: program});
     glc('build', folder, '-o', folder, `--max-texture-size=${MAX_TEXTURE_SIZE}`);
     const [ours, theirs] = ['p.webgl2.frag', 'tfjs.frag'].map(file => path.join(folder, file));
     fs.writeFileSync(theirs, await page.evaluate(shaderFor, {program, maxTextureSize: MAX_TEXTURE_SIZE}));
     const {textures} = JSON.parse(fs.readFileSync(path.join(folder, 'p.webgl2.manifest.json'), 'utf8'));
     const sizeOf = wanted => textures.filter(({name}) => name === wanted).map(({width, height}) => `${width}x${height}`)[0] ?? '1x1';
-    races[name] = [packed ? '4' : '1', ...['output', 'a', 'b'].map(sizeOf), ours, theirs];
+    races[name] = [program.packedOutput ? '4' : '1', ...['output', 'a', 'b'].map(sizeOf), ours, theirs];
   }
   await close();
   return races;

@@ -9,6 +9,7 @@ import {root} from '../js/test/support.js';
 import {kernels} from './kernels.js';
 import {GLC, corpusFiles, folderOf, footprint, median, race, report} from './measure.js';
 import {plant} from './plant.js';
+import {crossCheck, reference} from './reference.js';
 
 const shaderOf = file => file.replace(/json$/, 'frag');
 const doubling = shape => ({variableNames: ['x'], outputShape: shape, userCode: 'void main() { setOutput(2.0 * getXAtOutCoords()); }'});
@@ -19,8 +20,12 @@ function peers() {
   report('check, one kernel : glslangValidator', ...race(101, [GLC, 'check', one], ['glslangValidator', shaderOf(one)]));
   report('check, the corpus : glslangValidator', ...race(21, [GLC, 'check', folder], ['sh', '-c', `glslangValidator '${folder}'/*.frag`]));
   report('run, one kernel : a bare EGL draw', ...race(31, [GLC, 'run', one], [path.join(root, 'target/release/bare_egl')]));
-  report('run, one kernel : TensorFlow.js', ...race(11, [GLC, 'run', one], [process.env.REPLAY, one]));
-  report('test, the corpus : TensorFlow.js', ...race(3, [GLC, 'test', folder], [process.env.REPLAY, folder]));
+    for (const [work, runs, command, target] of [['one kernel', 11, 'run', one], ['the corpus', 3, 'test', folder]]) {
+    const on = gpu => [GLC, command, target, `--gpu=${gpu}`];
+    const [engine, driver, peer] = race(runs, on('reference'), on('llvmpipe'), [process.env.REPLAY, target]);
+    report(`${command}, ${work}, reference : TensorFlow.js`, engine, peer);
+    report(`${command}, ${work}, llvmpipe : TensorFlow.js`, driver, peer);
+  }
 }
 
 async function watch() {
@@ -70,7 +75,7 @@ function sanitizer() {
   };
   const folder = folderOf({product, double: {...doubling([2048, 2048]), inputs: {x: {random: {}}}}});
   for (const file of [path.join(root, 'programs/convolution.json'), path.join(folder, 'product.json'), path.join(folder, 'double.json')]) {
-    report(`${path.basename(file, '.json')}, plain : sanitized`, ...race(3, [GLC, 'run', file], [GLC, 'run', file, '--sanitize']));
+    report(`${path.basename(file, '.json')}, plain : sanitized`, ...race(3, [GLC, 'run', file, '--gpu=reference'], [GLC, 'run', file, '--gpu=reference', '--sanitize']));
   }
 }
 
@@ -79,7 +84,7 @@ function engines() {
   execFileSync(GLC, ['bench', ...files, '--engine=fragment,compute', '--gpu=hardware'], {stdio: 'inherit'});
 }
 
-const all = {peers, kernels, watch, scale, sanitizer, plant, engines};
+const all = {peers, kernels, reference, crossCheck, watch, scale, sanitizer, plant, engines};
 const has = {peers: process.env.CORPUS && process.env.REPLAY, plant: process.env.CORPUS, engines: !JSON.parse(execFileSync(GLC, ['info', '--format=json'])).software};
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all)) {
   console.log(`\n${name}${name in has && !has[name] ? ': left out; docs/performance.md says what it needs' : ''}`);

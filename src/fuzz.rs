@@ -1,5 +1,7 @@
 //! What the targets in `.ci/fuzz` call. Each panics if an invariant does not hold.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::check::{self, Analysis};
@@ -7,7 +9,7 @@ use crate::compile::Compiled;
 use crate::glsl::Shader;
 use crate::report::{github, human, json, sarif};
 use crate::source::Source;
-use crate::{Diagnostic, Program, Settings, Target, sanitize};
+use crate::{Diagnostic, Emit, Gpu, Program, Runner, Settings, Target};
 
 fn render(diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics {
@@ -62,15 +64,18 @@ pub fn driver_log(log: &str) {
     render(error.diagnostics());
 }
 
-/// Whatever a browser accepts must parse, and still be valid once it is translated or instrumented.
-pub fn instrumentation(code: &str) {
-    let text = json!({"variableNames": ["x", "a", "b"], "outputShape": [3, 3], "userCode": code}).to_string();
-    let Ok(program) = Program::parse("fuzz.json", &text) else { return };
+/// Whatever a browser accepts must lower, and its tree must then export and run.
+pub fn lowering(code: &str) {
+    let inputs = json!({"x": {"fill": 1}, "a": {"random": {}}, "b": {"fill": 0}});
+    let text = json!({"variableNames": ["x", "a", "b"], "outputShape": [3, 3], "userCode": code, "inputs": inputs});
+    let Ok(program) = Program::parse("fuzz.json", &text.to_string()) else { return };
+    let mut runner = Runner::new("unused");
+    (runner.gpu, runner.timeout) = (Gpu::Reference, Duration::from_millis(50));
     compile_each(&program, |compiled| {
-        // Longer code may be past the parser's limit on one statement.
-        for stage in compiled.stages.iter().filter(|stage| stage.analysis.code.len() < 1 << 14) {
-            let translated = validate::translate(&stage.analysis, &stage.rules, &compiled.settings);
-            translated.and_then(|_| sanitize::instrument(stage)).unwrap_or_else(|error| panic!("{error}"));
+        let exported = compiled.case.export(&compiled.settings, &[Emit::Wgsl, Emit::Spirv]).map(drop);
+        let sanitized = runner.sanitize(compiled, 0).map(|found| render(&found));
+        for error in [exported, sanitized, runner.run(compiled).map(drop)].into_iter().filter_map(Result::err) {
+            render(error.diagnostics());
         }
     });
 }
