@@ -15,6 +15,9 @@ use crate::tree::{
 /// What the names of uniforms, inputs and fields start with.
 pub const PREFIX: &str = "_u";
 
+/// Of a name that a number makes unique. Whole, it could pass a driver's limit of 1024.
+const MOST_LETTERS: usize = 64;
+
 pub fn write(module: &Module, entry: FunctionId) -> String {
     let mut writer =
         Writer { module, entry, types: String::new(), defined: BTreeSet::new(), text: String::new(), depth: 0 };
@@ -47,7 +50,7 @@ pub fn name_of(module: &Module, id: VariableId) -> String {
         (Some(Predefined::FragDepth), _) => "gl_FragDepth".to_owned(),
         (Some(_), Storage::Input) => name.clone(),
         (_, Storage::Uniform | Storage::Input) => format!("{PREFIX}{name}"),
-        _ => format!("_v{}{name}", id.into_raw()),
+        _ => format!("_v{}{name:.MOST_LETTERS$}", id.into_raw()),
     }
 }
 
@@ -70,7 +73,7 @@ impl Writer<'_> {
         let name = match ty {
             Type::Array(element, 0) => return format!("{}[]", self.ty(element)),
             Type::Array(element, length) => return format!("{}[{length}]", self.ty(element)),
-            Type::Struct(definition) => format!("_s{}{}", definition.number, definition.name),
+            Type::Struct(definition) => format!("_s{}{:.MOST_LETTERS$}", definition.number, definition.name),
             Type::Sampler(_) => ty.to_string(),
             _ => return ty.to_string(),
         };
@@ -115,7 +118,7 @@ impl Writer<'_> {
         if function == self.entry {
             "main".to_owned()
         } else {
-            format!("_f{}{}", function.into_raw(), self.module[function].name)
+            format!("_f{}{:.MOST_LETTERS$}", function.into_raw(), self.module[function].name)
         }
     }
 

@@ -35,7 +35,9 @@ pub fn declared(
     values: &[UniformValue],
 ) -> Result<Vec<String>> {
     let custom = assembly.kernel.custom_uniforms.iter().map(|uniform| (uniform.name.as_str(), &uniform.ty));
-    let in_code = analysis.user_variables(&typed.module).filter(|(_, variable)| variable.storage == Storage::Uniform);
+    let in_code = analysis
+        .user_variables(&typed.module)
+        .filter(|(_, variable)| matches!(variable.storage, Storage::Uniform | Storage::UniformBlock));
     let declared: Vec<_> = custom.chain(in_code.map(|(_, uniform)| (uniform.name.as_str(), &uniform.ty))).collect();
     // A sampler has no numbers. It is refused if it is read.
     let fault =

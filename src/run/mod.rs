@@ -137,7 +137,9 @@ impl Runner {
             work(&mut Session::new(&mut Reference::new(deadline), reference::NAME, compiled, last, deadline))
                 .map_err(Stop::into_error)
         };
-        attempts().map_err(|error| error.map(|fault| compiled.label(fault)))
+        let outcome = attempts();
+        let detour = self.detour.as_ref().map(|reason| format!("it ran on the reference engine, since {reason}"));
+        outcome.map_err(|error| error.map(|fault| compiled.label(fault).with_helps(detour.clone())))
     }
 
     fn on_driver<'a, T>(

@@ -34,7 +34,7 @@ pub use node::{
 pub use operator::{BinaryOp, Operation, UnaryOp};
 pub use precision::Precision;
 pub use predefined::Predefined;
-pub use primitive::{Primitive, canonical};
+pub use primitive::{Primitive, canonical, whole_part};
 pub use types::{Field, Struct, Type};
 
 pub use crate::syntax::Scalar;

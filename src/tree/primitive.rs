@@ -70,7 +70,7 @@ pub fn canonical(value: f32) -> u32 {
 
 /// The low 32 bits of a number's whole part. Unlike `as`, it vectorises.
 #[inline(always)]
-fn whole_part(value: f64) -> u32 {
+pub fn whole_part(value: f64) -> u32 {
     (value.trunc() + ROUNDER).to_bits() as u32
 }
 

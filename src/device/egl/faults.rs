@@ -24,12 +24,27 @@ pub fn known_fault(module: &Module, entry: FunctionId, driver: &Capabilities) ->
         "is wrong where conditions nest this deeply"
     } else if driver.is_softpipe() && targets().any(|target| is_indexed_at_run_time(module, target)) {
         "misplaces a store whose index differs between outputs"
+    } else if module.reached_from(entry).into_iter().any(|id| continues_from_inner_switch(&module[id].body, 0)) {
+        "is wrong where `continue` leaves two switches"
     } else if driver.is_llvmpipe() && !driver.compute && module.has_loop(entry) {
         "may cut loops short, which only OpenGL ES 3.1 would let glc notice"
     } else {
         return None;
     };
     Some(format!("{name} {why}"))
+}
+
+/// `switches` are open between the block and its loop.
+fn continues_from_inner_switch(block: &[Stmt], switches: usize) -> bool {
+    block.iter().any(|statement| {
+        let switches = match statement.kind {
+            StmtKind::Continue => return switches > 1,
+            StmtKind::Switch { .. } => switches + 1,
+            StmtKind::Loop(_) => 0,
+            _ => switches,
+        };
+        statement.blocks().into_iter().any(|block| continues_from_inner_switch(block, switches))
+    })
 }
 
 fn is_indexed_at_run_time(module: &Module, place: ExprId) -> bool {

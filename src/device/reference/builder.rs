@@ -38,6 +38,8 @@ pub struct Builder {
     /// Of the present routine, outermost first. Each but the first is in a construct.
     blocks: Vec<OpenBlock>,
     constants: FxHashMap<u32, Register>,
+    /// How the registers that are written once were computed, if their operands are too.
+    origins: FxHashMap<Register, (Op, [Register; 3])>,
     steps: usize,
 }
 
@@ -134,7 +136,29 @@ impl Builder {
         let to = self.fresh(depth);
         self.push_at(depth, Step::Compute { op, to, from });
         self.blocks[depth].computed.insert((op, from), to);
+        self.origins.insert(to, (op, from));
         to
+    }
+
+    /// The texel that `coordinate` falls in, along a side of this many.
+    pub fn nearest(&mut self, side: u32, coordinate: Register) -> Register {
+        let Some(texel) = self.centre_of(side, coordinate) else {
+            return self.compute(Op::Nearest(side), &[coordinate]);
+        };
+        let [first, last] = [0, side - 1].map(|end| self.number(end));
+        let texel = self.apply(Primitive::Max(Scalar::Int), &[texel, first]);
+        self.apply(Primitive::Min(Scalar::Int), &[texel, last])
+    }
+
+    /// `i`, if `coordinate` is `(float(i) + 0.5) / side`, as in every getter. Rounding cannot move that to another texel.
+    fn centre_of(&self, side: u32, coordinate: Register) -> Option<Register> {
+        let operand = |result: Register, primitive: Primitive, second: Option<f32>| {
+            let &(op, [a, b, _]) = self.origins.get(&result)?;
+            (op == Op::Primitive(primitive) && self.bits(b) == second.map(f32::to_bits)).then_some(a)
+        };
+        let centre = operand(coordinate, Primitive::Divide(Scalar::Float), Some(side as f32))?;
+        let corner = operand(centre, Primitive::Add(Scalar::Float), Some(0.5))?;
+        operand(corner, Primitive::Convert(Scalar::Int, Scalar::Float), None).filter(|_| (1..=1 << 21).contains(&side))
     }
 
     /// The register's present value, which later stores leave alone.
@@ -231,6 +255,10 @@ impl Scalars for Builder {
                 operands[0]
             }
             (Primitive::Add(Scalar::Int), [Some(0), ..]) => operands[1],
+            (Primitive::Multiply(Scalar::Int), [_, Some(factor), _]) if factor.is_power_of_two() => {
+                let bits = self.number(factor.trailing_zeros());
+                self.compute(Op::Primitive(Primitive::ShiftLeft(Scalar::Int)), &[operands[0], bits])
+            }
             _ => self.compute(Op::Primitive(primitive), operands),
         }
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::code::Listing;
 use super::compile::compile;
+use super::lanes;
 use super::machine::{Area, Machine, Overtime, Task};
 use super::probe::Probe;
 use crate::compile::Stage;
@@ -13,7 +14,9 @@ use crate::diagnostic::Result;
 use crate::limits::STACK_BYTES;
 
 /// With more, the registers that are in use leave the first cache.
-const MOST_LANES: usize = 256;
+const MOST_LANES: usize = 512;
+/// A row of this many texels is a tile of its own.
+const LONG_ROW: usize = 192;
 /// For the registers of one thread. A shader with large arrays gets smaller tiles.
 const MOST_REGISTER_BYTES: usize = 16 << 20;
 /// Work that ends sooner is not worth starting threads for.
@@ -40,7 +43,8 @@ impl Executable {
         let side = if self.listing.uses_quads { 2 } else { 1 };
         let lanes = (MOST_REGISTER_BYTES / size_of::<u32>() / self.listing.initial.len()).clamp(4, MOST_LANES);
         let columns = area.columns.div_ceil(area.columns.div_ceil(lanes / side)).next_multiple_of(side);
-        [columns, (lanes / columns).clamp(1, area.rows).next_multiple_of(side)]
+        let rows = if columns < LONG_ROW { lanes / columns } else { 1 };
+        [columns, rows.clamp(1, area.rows).next_multiple_of(side)]
     }
 
     /// The texels of `area`, whose first column and row must be even. They do not depend on the number of threads.
@@ -92,15 +96,15 @@ impl Executable {
             let tile = Area { column: piece.column + start, row: piece.row, columns, rows };
             let in_row = |row: usize| self.texels.saturating_sub(row * self.area.columns + tile.column).min(columns);
             machine.run_tile(tile, (tile.row..tile.row + rows).map(in_row).sum())?;
-            for (channel, &output) in outputs.iter().enumerate() {
-                let lanes = machine.registers.lanes(output).chunks(columns);
-                for (row, lanes) in floats.chunks_mut(piece.columns * outputs.len()).zip(lanes) {
-                    let (row, lanes) =
-                        (&mut row[start * outputs.len() + channel..], bytemuck::cast_slice(&lanes[..stored]));
-                    match outputs.len() {
-                        1 => row[..stored].copy_from_slice(lanes),
-                        channels => row.chunks_mut(channels).zip(lanes).for_each(|(texel, &value)| texel[0] = value),
+            outputs.iter().for_each(|&output| _ = machine.registers.lanes(output));
+            for (row, floats) in floats.chunks_mut(piece.columns * outputs.len()).enumerate() {
+                let to = bytemuck::cast_slice_mut(&mut floats[start * outputs.len()..][..stored * outputs.len()]);
+                let channel = |output| &machine.registers.spread(output)[row * columns..][..stored];
+                match outputs[..] {
+                    [r, g, b, a] => {
+                        lanes::interleave(to.as_chunks_mut().0, channel(r), channel(g), channel(b), channel(a))
                     }
+                    _ => to.copy_from_slice(channel(outputs[0])),
                 }
             }
         }

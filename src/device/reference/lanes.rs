@@ -2,10 +2,15 @@
 //!
 //! A mask has 1 in the active lanes, and 0 in the others.
 
+use std::array::from_fn;
+
 use multiversion::multiversion;
 
 use crate::tree::Scalar::{Bool, Float, Int, Uint};
-use crate::tree::{Primitive, canonical, cos_near_zero, is_near_zero, sin_near_zero};
+use crate::tree::{Primitive, canonical, cos_near_zero, is_near_zero, sin_near_zero, whole_part};
+
+/// Neighbouring lanes mostly read neighbouring texels, which are copied this many at a time.
+const RUN: usize = 32;
 
 macro_rules! vectorized {
     ($($function:item)*) => {$(
@@ -60,17 +65,50 @@ vectorized! {
         to.iter_mut().zip(coordinates).for_each(|(to, &coordinate)| *to = nearest_texel(size, coordinate));
     }
 
-    /// Reads `floats[stride * index]`, or 0 past the end.
-    pub fn gather(floats: &[u32], stride: usize, to: &mut [u32], indices: &[u32]) {
-        let first = indices[0];
-        let is_run = indices.iter().zip(0..).fold(true, |all, (&index, lane)| all & (index == first.wrapping_add(lane)));
-        match floats.get(first as usize..).and_then(|rest| rest.get(..to.len())) {
-            Some(run) if is_run && stride == 1 => to.copy_from_slice(run),
-            _ => to.iter_mut().zip(indices).for_each(|(to, &index)| *to = read(floats, stride, index)),
+        /// Divides every lane by one positive `int`, with no division.
+    pub fn divide(to: &mut [u32], dividends: &[u32], divisor: u32, wants_remainder: bool) {
+        let (lanes, bits, inverse) = (to.iter_mut().zip(dividends), divisor.trailing_zeros(), 1.0 / f64::from(divisor));
+        let shifted = |a: u32| {
+            let towards_zero = (a.cast_signed() >> 31).cast_unsigned() & (divisor - 1);
+            (a.wrapping_add(towards_zero).cast_signed() >> bits).cast_unsigned()
+        };
+        // The half keeps the product further from a whole number than its rounding can move it.
+        let scaled = |a: u32| {
+            let a = f64::from(a.cast_signed());
+            whole_part((a + 0.5_f64.copysign(a)) * inverse)
+        };
+        match (divisor.is_power_of_two(), wants_remainder) {
+            (true, false) => for (to, &a) in lanes { *to = shifted(a) },
+            (true, true) => for (to, &a) in lanes { *to = a.wrapping_sub(shifted(a) << bits) },
+            (false, false) => for (to, &a) in lanes { *to = scaled(a) },
+            (false, true) => for (to, &a) in lanes { *to = a.wrapping_sub(scaled(a).wrapping_mul(divisor)) },
         }
     }
 
-    pub fn blend(mask: &[u32], to: &mut [u32], from: &[u32]) {
+    /// Reads `floats[stride * index]`, or 0 past the end.
+    pub fn gather(floats: &[u32], stride: usize, to: &mut [u32], indices: &[u32]) {
+        for (to, indices) in to.chunks_mut(RUN).zip(indices.chunks(RUN)) {
+            let is_run = indices.first_chunk::<RUN>() == Some(&from_fn(|lane| indices[0].wrapping_add(lane as u32)));
+            let rest = floats.get(stride * indices[0] as usize..).unwrap_or_default();
+            match (stride, to.first_chunk_mut::<RUN>(), rest.first_chunk(), rest.as_chunks::<4>().0.first_chunk::<RUN>()) {
+                (1, Some(to), Some(run), _) if is_run => *to = *run,
+                (4, Some(to), _, Some(run)) if is_run => *to = from_fn(|lane| run[lane][0]),
+                _ => to.iter_mut().zip(indices).for_each(|(to, &index)| *to = read(floats, stride, index)),
+            }
+        }
+    }
+
+    pub fn interleave(texels: &mut [[u32; 4]], r: &[u32], g: &[u32], b: &[u32], a: &[u32]) {
+        for (texel, ((&r, &g), (&b, &a))) in texels.iter_mut().zip(r.iter().zip(g).zip(b.iter().zip(a))) {
+            *texel = [r, g, b, a];
+        }
+    }
+
+    pub fn count_up(to: &mut [u32], first: u32) {
+        to.iter_mut().enumerate().for_each(|(lane, to)| *to = first + lane as u32);
+    }
+
+pub fn blend(mask: &[u32], to: &mut [u32], from: &[u32]) {
         for (to, (&from, &is_active)) in to.iter_mut().zip(from.iter().zip(mask)) {
             *to ^= (*to ^ from) & is_active.wrapping_neg();
         }
@@ -113,4 +151,25 @@ pub fn nearest_texel(size: u32, coordinate: u32) -> u32 {
     let (place, last) = (f32::from_bits(coordinate) * size as f32, size as f32 - 1.0);
     let place = if place > 0.0 { place } else { 0.0 };
     ((if place < last { place } else { last }).floor() + ROUNDER).to_bits() - ROUNDER.to_bits()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dividing_every_lane_by_one_number_is_exact() {
+        for divisor in [1, 2, 3, 7, 10, 49, 64, 641, 65_537, 1 << 30, (1 << 30) + 1, i32::MAX] {
+            let multiples = (i32::MIN..i32::MAX).step_by(9_999_991).chain([0, i32::MAX]).map(|a| a - a % divisor);
+            for near in multiples {
+                let dividends: [i32; 32] = from_fn(|lane| near.wrapping_add(lane as i32 - 16));
+                for (wants_remainder, exact) in [(false, i32::wrapping_div as fn(_, _) -> _), (true, i32::wrapping_rem)]
+                {
+                    let mut got = [0; 32];
+                    divide(&mut got, &dividends.map(i32::cast_unsigned), divisor as u32, wants_remainder);
+                    assert_eq!(got.map(u32::cast_signed), dividends.map(|a| exact(a, divisor)), "by {divisor}");
+                }
+            }
+        }
+    }
 }

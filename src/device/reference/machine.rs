@@ -86,14 +86,13 @@ impl<'a> Machine<'a> {
         registers.set_uniform(column, tile.column as u32);
         registers.set_uniform(row, tile.row as u32);
         if tile.columns > 1 {
-            let count = |lanes: &mut [u32]| {
-                lanes.iter_mut().zip(tile.column as u32..).for_each(|(lane, column)| *lane = column)
-            };
-            registers.write(column, |_, lanes| lanes.chunks_mut(tile.columns).for_each(count));
+            registers.write(column, |_, lanes| {
+                lanes.chunks_mut(tile.columns).for_each(|lanes| lanes::count_up(lanes, tile.column as u32))
+            });
         }
         if tile.rows > 1 {
             registers.write(row, |_, lanes| {
-                lanes.chunks_mut(tile.columns).zip(tile.row as u32..).for_each(|(lanes, row)| lanes.fill(row))
+                lanes.chunks_mut(tile.columns).zip(tile.row as u32..).for_each(|(lanes, row)| lanes::fill(lanes, row))
             });
         }
         let (running, idle) = self.mask.split_at_mut(active);

@@ -3,6 +3,8 @@
 use super::code::{Op, Register, Table};
 use super::lanes;
 use crate::device::Image;
+use crate::tree::Primitive::{self, Divide, Remainder};
+use crate::tree::Scalar::Int;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -50,26 +52,34 @@ impl Registers {
         }
     }
 
+    #[inline(always)]
     pub fn lanes(&mut self, register: Register) -> &[u32] {
         if self.slots[register as usize].form == Form::Uniform {
-            let mut lanes = self.take(register);
-            lanes::fill(&mut lanes, self.slots[register as usize].uniform);
-            (self.slots[register as usize].lanes, self.slots[register as usize].form) = (lanes, Form::Spread);
+            self.write_out(register);
         }
         self.spread(register)
     }
 
+    fn write_out(&mut self, register: Register) {
+        let mut lanes = self.take(register);
+        lanes::fill(&mut lanes, self.slots[register as usize].uniform);
+        (self.slots[register as usize].lanes, self.slots[register as usize].form) = (lanes, Form::Spread);
+    }
+
     /// The lanes of a register that has them.
-    fn spread(&self, register: Register) -> &[u32] {
+    #[inline(always)]
+    pub fn spread(&self, register: Register) -> &[u32] {
         &self.slots[register as usize].lanes[..self.count]
     }
 
+    #[inline(always)]
     fn take(&mut self, register: Register) -> Box<[u32]> {
         let lanes = std::mem::take(&mut self.slots[register as usize].lanes);
         if lanes.is_empty() { vec![0; self.capacity].into() } else { lanes }
     }
 
     /// Lets `write` set the lanes of a register, while it reads the others.
+    #[inline(always)]
     pub fn write(&mut self, register: Register, write: impl FnOnce(&Self, &mut [u32])) {
         let mut lanes = self.take(register);
         write(self, &mut lanes[..self.count]);
@@ -77,45 +87,51 @@ impl Registers {
         (slot.lanes, slot.form) = (lanes, Form::Varying);
     }
 
-    pub fn compute(&mut self, op: Op, to: Register, from: [Register; 3], inputs: &[&Image]) {
-        let texels = |input: u32, channel: u32| {
-            let (image, channel) = (inputs[input as usize], channel as usize);
-            let floats = image.floats.get(channel..).filter(|_| channel < image.channels);
-            (bytemuck::cast_slice(floats.unwrap_or_default()), image.channels)
-        };
-        let (floats, stride) = match op {
-            Op::Texel { input, channel } => texels(input, channel),
-            Op::Float { input } => (texels(input, 0).0, 1),
-            _ => (&[][..], 0),
-        };
-        if let [Some(a), Some(b), Some(c)] = from.map(|register| self.uniform(register)) {
-            return self.set_uniform(
-                to,
-                match op {
-                    Op::Primitive(primitive) => primitive.evaluate(a, b, c),
-                    Op::Nearest(size) => lanes::nearest_texel(size, a),
-                    Op::Texel { .. } | Op::Float { .. } => lanes::read(floats, stride, a),
-                    Op::Corner(_) => a,
-                },
-            );
-        }
-        from.into_iter().for_each(|register| _ = self.lanes(register));
-        self.write(to, |this, to| {
-            let [a, b, c] = from.map(|register| this.spread(register));
-            match op {
-                Op::Primitive(primitive) => lanes::apply(primitive, to, a, b, c),
-                Op::Nearest(size) => lanes::nearest_texels(size, to, a),
-                Op::Texel { .. } | Op::Float { .. } => lanes::gather(floats, stride, to, a),
-                Op::Corner(corner) => {
-                    for (row, to) in to.chunks_mut(this.columns).enumerate() {
-                        let from = &a[((row & !1) + corner as usize / 2) * this.columns..];
-                        to.iter_mut()
-                            .enumerate()
-                            .for_each(|(column, to)| *to = from[(column & !1) + corner as usize % 2]);
-                    }
-                }
+    #[inline]
+    pub fn compute(&mut self, op: Op, to: Register, [a, b, c]: [Register; 3], inputs: &[&Image]) {
+        match (op, self.uniform(a)) {
+            (Op::Primitive(primitive), _) => self.apply(primitive, to, [a, b, c]),
+            (Op::Nearest(size), Some(a)) => self.set_uniform(to, lanes::nearest_texel(size, a)),
+            (Op::Nearest(size), None) => self.write(to, |this, to| lanes::nearest_texels(size, to, this.spread(a))),
+            (Op::Texel { input, channel }, _) => {
+                let (image, channel) = (inputs[input as usize], channel as usize);
+                let floats = image.floats.get(channel..).filter(|_| channel < image.channels);
+                self.read(to, floats.unwrap_or_default(), image.channels, a)
             }
-        });
+            (Op::Float { input }, _) => self.read(to, &inputs[input as usize].floats, 1, a),
+            (Op::Corner(_), Some(a)) => self.set_uniform(to, a),
+            (Op::Corner(corner), None) => self.write(to, |this, to| {
+                for (row, to) in to.chunks_mut(this.columns).enumerate() {
+                    let from = &this.spread(a)[((row & !1) + corner as usize / 2) * this.columns..];
+                    to.iter_mut().enumerate().for_each(|(column, to)| *to = from[(column & !1) + corner as usize % 2]);
+                }
+            }),
+        }
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, primitive: Primitive, to: Register, [a, b, c]: [Register; 3]) {
+        match (primitive, self.uniform(a), self.uniform(b), self.uniform(c)) {
+            (_, Some(a), Some(b), Some(c)) => self.set_uniform(to, primitive.evaluate(a, b, c)),
+            (Divide(Int) | Remainder(Int), None, Some(divisor @ 1..0x8000_0000), _) => {
+                self.write(to, |this, to| lanes::divide(to, this.spread(a), divisor, primitive == Remainder(Int)))
+            }
+            _ => {
+                self.lanes(a);
+                self.lanes(b);
+                self.lanes(c);
+                self.write(to, |this, to| lanes::apply(primitive, to, this.spread(a), this.spread(b), this.spread(c)))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read(&mut self, to: Register, floats: &[f32], stride: usize, index: Register) {
+        let floats = bytemuck::cast_slice(floats);
+        match self.uniform(index) {
+            Some(index) => self.set_uniform(to, lanes::read(floats, stride, index)),
+            None => self.write(to, |this, to| lanes::gather(floats, stride, to, this.spread(index))),
+        }
     }
 
     /// Copies every lane. If nothing will read `from` again, the two may trade places instead.
@@ -129,7 +145,8 @@ impl Registers {
 
     pub fn blend(&mut self, mask: &[u32], to: Register, from: Register) {
         if to != from && (self.uniform(to).is_none() || self.uniform(to) != self.uniform(from)) {
-            [to, from].into_iter().for_each(|register| _ = self.lanes(register));
+            self.lanes(to);
+            self.lanes(from);
             self.write(to, |this, to| lanes::blend(mask, to, this.spread(from)));
         }
     }

@@ -120,7 +120,7 @@ impl Compiler<'_, '_> {
             if offset != 0 {
                 coordinate = self.builder.apply_with(Add(Float), coordinate, offset.cast_signed() as f32 / side as f32);
             }
-            self.builder.compute(Op::Nearest(side as u32), &[coordinate])
+            self.builder.nearest(side as u32, coordinate)
         });
         let row_start = self.with_number(Multiply(Int), row, sides[0]);
         let (texel, zero) = (self.builder.apply(Add(Int), &[row_start, column]), self.builder.number(0));
