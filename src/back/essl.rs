@@ -57,7 +57,7 @@ pub fn name_of(module: &Module, id: VariableId) -> String {
 struct Writer<'a> {
     module: &'a Module,
     entry: FunctionId,
-    /// What must be said of structs and samplers before they are used.
+    /// What must be said of structs, samplers and constructors before they are used.
     types: String,
     defined: BTreeSet<String>,
     text: String,
@@ -179,6 +179,8 @@ impl Writer<'_> {
                 let label = label.map_or("default".to_owned(), |bits| format!("case {}", this.constant(ty, &[bits])));
                 this.braced(&format!("{label}: "), body);
             }
+            // NVIDIA's compiler takes blocks that are empty for no statement.
+            cases.last().filter(|last| last.body.iter().all(is_empty_block)).inspect(|_| this.line("break;"));
         });
     }
 
@@ -231,10 +233,41 @@ impl Writer<'_> {
             (ExprKind::Assign(op), _) => return infix(&[&format!("{}=", op.map_or("", |op| op.symbol()))]),
             (ExprKind::Postfix(op), _) => return self.operand(operands[0]) + &op.symbol().repeat(2),
             (ExprKind::Apply(Operation::Builtin(builtin)), _) => builtin.name(),
-            (ExprKind::Apply(Operation::Construct), _) => self.ty(ty),
+            (ExprKind::Apply(Operation::Construct), _) => self.constructor(ty, operands),
             (&ExprKind::Call(function), _) => self.function_name(function),
         };
         format!("{callee}({})", join(operands.iter().map(|&argument| self.expr(argument)), ", "))
+    }
+
+    /// NVIDIA's compiler refuses or misreads a constructor that regroups a matrix's numbers, so a function lists them.
+    fn constructor(&mut self, ty: &Type, operands: &[ExprId]) -> String {
+        let types: Vec<_> = operands.iter().map(|&operand| &self.module[operand].ty).collect();
+        let is_matrix = |ty: &&Type| matches!(ty, Type::Matrix { .. });
+        let regroups = match *ty {
+            Type::Matrix { rows, .. } => {
+                let are_all = |size| types.iter().all(|ty| ty.components() == size);
+                !types.iter().any(is_matrix) && !are_all(1) && !are_all(rows)
+            }
+            Type::Vector(..) => types.iter().any(is_matrix),
+            _ => false,
+        };
+        if !regroups {
+            return self.ty(ty);
+        }
+        let parameters = join(types.iter().enumerate().map(|(at, ty)| format!("{ty} p{at}")), ", ");
+        let numbers = types.iter().enumerate().flat_map(|(at, &ty)| {
+            (0..ty.components()).map(move |number| match *ty {
+                Type::Matrix { rows, .. } => format!("p{at}[{}][{}]", number / rows, number % rows),
+                Type::Vector(_, 1) => format!("p{at}"),
+                _ => format!("p{at}[{number}]"),
+            })
+        });
+        let numbers = join(numbers.take(ty.components()), ", ");
+        let definition = format!("{ty} _c{ty}({parameters}) {{ return {ty}({numbers}); }}\n");
+        if self.defined.insert(definition.clone()) {
+            self.types += &definition;
+        }
+        format!("_c{ty}")
     }
 
     fn constant(&mut self, ty: &Type, bits: &[u32]) -> String {
@@ -249,6 +282,10 @@ impl Writer<'_> {
         let parts = join(parts, ", ");
         format!("{}({parts})", self.ty(ty))
     }
+}
+
+fn is_empty_block(statement: &Stmt) -> bool {
+    matches!(&statement.kind, StmtKind::Block(block) if block.iter().all(is_empty_block))
 }
 
 fn number(scalar: Scalar, bits: u32) -> String {

@@ -35,7 +35,7 @@ fn place(analysis: &Analysis, entry: &Entry) -> Option<Span> {
     let origin = |start: usize, end: usize| shader.origin(bytes.start + start..bytes.start + end);
     let quoted: Vec<_> =
         entry.reason.split(['`', '\'', '"']).skip(1).step_by(2).chain([entry.quoted.as_str()]).collect();
-    let is_quoted = |text: &str| quoted.iter().any(|name| *name == text);
+    let is_quoted = |text: &str| quoted.contains(&text);
     let named = tokens.iter().filter(|token| token.kind == TokenKind::Word && is_quoted(token.text));
     let at_column = entry.column.and_then(|column| tokens.iter().find(|token| token.range().end >= column));
     let token = named.chain(at_column).find_map(|token| origin(token.start, token.range().end));

@@ -111,9 +111,20 @@ fn explain(analysis: &Analysis, entries: Vec<Entry>, rules: &Rules, assembly: Op
     // A fault of the user's, such as a reserved name, can break the helpers too.
     if !diagnostics.iter().any(Diagnostic::is_error) {
         let first = generated.into_iter().find(|finding| finding.entry.severity == Severity::Error);
-        diagnostics.extend(first.map(|finding| bug_in_glc(analysis, &finding.entry, finding.range.clone())));
+        diagnostics.extend(first.map(|finding| {
+            second_output(analysis, &finding.entry)
+                .unwrap_or_else(|| bug_in_glc(analysis, &finding.entry, finding.range.clone()))
+        }));
     }
     diagnostics
+}
+
+/// If the user's own output has a location, ANGLE blames the prelude's for having none.
+fn second_output(analysis: &Analysis, entry: &Entry) -> Option<Diagnostic> {
+    let location = analysis.user_tokens().find(|&token| analysis.code.text(token) == "location");
+    let location = location.filter(|_| entry.reason.contains("specify all locations"))?;
+    let fault = Diagnostic::error(Code::InvalidGlsl, "a kernel cannot declare an output of its own");
+    Some(fault.at(analysis.token_span(location)).with_help("write the result with `setOutput`"))
 }
 
 fn bug_in_glc(analysis: &Analysis, entry: &Entry, range: Option<std::ops::Range<usize>>) -> Diagnostic {

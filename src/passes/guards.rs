@@ -1,8 +1,8 @@
 //! Ways around what drivers do to a shader without a word.
 
 use crate::tree::{
-    BinaryOp, Block, Builtin, ExprKind, Function, FunctionId, Module, Operation, Stmt, StmtKind, Storage, Type,
-    Variable, VariableId,
+    BinaryOp, Block, Builtin, Expr, ExprId, ExprKind, Function, FunctionId, Module, Operation, Stmt, StmtKind, Storage,
+    Type, Variable, VariableId,
 };
 
 /// The value for the uniform of [`detect_spent_budget`].
@@ -50,6 +50,34 @@ pub fn keep_endless_loops(module: &mut Module) {
         }
     });
     module.globals.extend(counter.map(|turns| StmtKind::Declare(turns, None).into()));
+}
+
+/// NVIDIA's compiler misplaces `m[i].y = v`, a store to a part of a vector that is picked at run time. So the vector
+/// is changed in a copy, and stored whole. The code must be normalized.
+pub fn store_whole_vectors(module: &mut Module) {
+    let picked_vector = |module: &Module, store: ExprId| {
+        let target = module[store].operands.first().filter(|_| matches!(module[store].kind, ExprKind::Assign(_)))?;
+        let vector = *module[*target].operands.first()?;
+        (matches!(module[vector].ty, Type::Vector(..)) && module.is_indexed_at_run_time(vector)).then_some(vector)
+    };
+    let rewrite = |module: &mut Module, block: Block| {
+        let split = |statement: Stmt| {
+            let StmtKind::Expr(store) = statement.kind else { return vec![statement] };
+            let Some(vector) = picked_vector(module, store) else { return vec![statement] };
+            // A global, since a loop's step can declare nothing.
+            let copy = module.variables.alloc(Variable::new("whole", module[vector].ty.clone(), Storage::Private));
+            let (copy, Expr { kind, mut operands, ty, tokens, .. }) =
+                (module.read(copy), module[module[store].operands[0]].clone());
+            operands[0] = copy;
+            module[store].operands[0] = module.add(kind, operands, ty, tokens);
+            vec![module.assign(copy, None, vector), statement, module.assign(vector, None, copy)]
+        };
+        block.into_iter().flat_map(split).collect()
+    };
+    module.rewrite_blocks(rewrite);
+    module.rewrite_statements(|module, statement| {
+        statement.blocks_mut().into_iter().for_each(|block| *block = rewrite(module, std::mem::take(block)));
+    });
 }
 
 /// Mesa would truncate an output to a half float, and so store 65504 for any larger number. Gives the new entry.

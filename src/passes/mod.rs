@@ -8,7 +8,9 @@ mod unroll;
 mod webgl;
 
 pub use branches::{flatten_deep_conditions, switches_to_conditions};
-pub use guards::{BUDGET_TRIPS, atan_at_origin, detect_spent_budget, keep_endless_loops, round_to_halves};
+pub use guards::{
+    BUDGET_TRIPS, atan_at_origin, detect_spent_budget, keep_endless_loops, round_to_halves, store_whole_vectors,
+};
 pub use sequence::Lazy;
 pub use uniforms::pad_uniforms;
 pub use unroll::unroll_long_loops;
@@ -30,4 +32,6 @@ pub fn normalize(module: &mut Module, entry: FunctionId, lazy: Lazy) {
     webgl::return_zero_at_ends(module);
     sequence::merge_swizzles(module);
     sequence::run(module, entry, lazy);
+    // `(a, v.zy)[i]` has only now become a part of a swizzle.
+    sequence::merge_swizzles(module);
 }

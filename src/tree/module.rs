@@ -197,6 +197,14 @@ impl Module {
         self.variables_reached_from(entry).into_iter().find(|&variable| is_colour(&self[variable]))
     }
 
+    /// Whether an index that is not constant leads to this part of a variable. A buffer's own index does not count.
+    pub fn is_indexed_at_run_time(&self, place: ExprId) -> bool {
+        let expr = &self[place];
+        let is_buffer = || self.root(place).is_some_and(|root| matches!(self[root].storage, Storage::Buffer { .. }));
+        let is_here = expr.kind == ExprKind::Index && self[expr.operands[1]].value.is_none() && !is_buffer();
+        is_here || (expr.is_part() && self.is_indexed_at_run_time(expr.operands[0]))
+    }
+
     pub fn has_loop(&self, entry: FunctionId) -> bool {
         self.blocks_reached_from(entry)
             .flatten()

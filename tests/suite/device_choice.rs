@@ -334,3 +334,26 @@ fn a_kernel_that_writes_no_output_gives_zeros() {
         }
     }
 }
+
+#[test]
+fn a_continue_that_leaves_two_switches_is_kept_from_mesa() {
+    let code = "void main() {
+          int i = getOutputCoords();
+          float r = 0.0;
+          for (int k = 0; k < 4; k++) {
+            switch (k + i) { case 0: r += 1.0; default: r += 10.0; break; case 4: switch (i) { case 1: continue; } }
+            r += 0.5;
+          }
+          setOutput(r);
+        }";
+    let folder = Folder::with(kernel(code, Value::Null));
+    assert_eq!(folder.data("p.json --gpu llvmpipe"), [43.0, 31.5, 32.0]);
+    assert!(folder.glc("run p.json --gpu llvmpipe").stdout.contains("`continue` leaves two switches"));
+}
+
+#[test]
+fn the_longest_name_that_webgl_allows_reaches_a_driver() {
+    let name = "n".repeat(1024);
+    let code = format!("void main() {{ float {name} = getXAtOutCoords(); setOutput({name}); }}");
+    assert_eq!(Folder::with(kernel(&code, Value::Null)).data("p.json --gpu llvmpipe"), [1.0, 2.0, 3.0]);
+}

@@ -108,6 +108,10 @@ pub fn for_unknown(fault: &Fault<'_>, name: &str) -> Option<String> {
 fn redefinition(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
     let analysis = fault.analysis;
     let code = &analysis.code;
+    if fault.reason.contains("predefined macro") {
+        diagnostic.message = format!("`{}` is a predefined macro, and cannot be changed or removed", fault.quoted);
+        return diagnostic;
+    }
     // A function's message is placed at its closing bracket, and may quote a type.
     let function = analysis.user_routines().find(|function| {
         fault.token.is_some_and(|token| {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::gl::Capabilities;
-use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind, Storage};
+use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind};
 
 /// Each keeps its masks on a stack of a fixed size, 32 and 80, and goes on when that overflows.
 const SOFTPIPE_DEPTH: usize = 30;
@@ -22,7 +22,7 @@ pub fn known_fault(module: &Module, entry: FunctionId, driver: &Capabilities) ->
     let targets = || module.expressions_reached_from(entry).into_iter().flat_map(|expr| module.targets(expr));
     let why = if depth(module, entry) > deepest {
         "is wrong where conditions nest this deeply"
-    } else if driver.is_softpipe() && targets().any(|target| is_indexed_at_run_time(module, target)) {
+    } else if driver.is_softpipe() && targets().any(|target| module.is_indexed_at_run_time(target)) {
         "misplaces a store whose index differs between outputs"
     } else if module.reached_from(entry).into_iter().any(|id| continues_from_inner_switch(&module[id].body, 0)) {
         "is wrong where `continue` leaves two switches"
@@ -45,13 +45,6 @@ fn continues_from_inner_switch(block: &[Stmt], switches: usize) -> bool {
         };
         statement.blocks().into_iter().any(|block| continues_from_inner_switch(block, switches))
     })
-}
-
-fn is_indexed_at_run_time(module: &Module, place: ExprId) -> bool {
-    let expr = &module[place];
-    let is_buffer = || module.root(place).is_some_and(|root| matches!(module[root].storage, Storage::Buffer { .. }));
-    let is_here = expr.kind == ExprKind::Index && module[expr.operands[1]].value.is_none() && !is_buffer();
-    is_here || (expr.is_part() && is_indexed_at_run_time(module, expr.operands[0]))
 }
 
 /// A bound on how deeply conditions nest once Mesa has inlined every call and turned jumps into conditions.

@@ -33,6 +33,7 @@ impl DriverShader {
             passes::unroll_long_loops(&mut module);
         }
         passes::clamp_indices(&mut module);
+        passes::store_whole_vectors(&mut module);
         passes::spell_out_zeros(&mut module);
         let fault = faults::known_fault(&module, entry, driver);
         let guard = (driver.is_llvmpipe() && driver.compute)

@@ -1,6 +1,6 @@
 //! A compiled stage, and how the texels of a draw are shared among tiles and threads.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use super::code::Listing;
@@ -13,8 +13,8 @@ use crate::device::Image;
 use crate::diagnostic::Result;
 use crate::limits::STACK_BYTES;
 
-/// With more, the registers that are in use leave the first cache.
-const MOST_LANES: usize = 512;
+/// With fewer, choosing each step costs as much as doing it. With more, the registers leave the second cache.
+const MOST_LANES: usize = 2048;
 /// A row of this many texels is a tile of its own.
 const LONG_ROW: usize = 192;
 /// For the registers of one thread. A shader with large arrays gets smaller tiles.
@@ -48,9 +48,13 @@ impl Executable {
     }
 
     /// The texels of `area`, whose first column and row must be even. They do not depend on the number of threads.
-    pub fn compute(&self, area: Area, task: Task<'_>) -> Result<Image, Overtime> {
+    ///
+    /// `floats` is memory to use again, which saves clearing it.
+    pub fn compute(&self, area: Area, task: Task<'_>, mut floats: Vec<f32>) -> Result<Image, Overtime> {
         let (channels, [columns, rows]) = (self.listing.outputs.len(), self.tile_size(area));
-        let mut floats = vec![0.0; area.columns * area.rows * channels];
+        if floats.len() != area.columns * area.rows * channels {
+            floats = vec![0.0; area.columns * area.rows * channels];
+        }
         // Each piece is a rectangle whose floats follow each other: a part of one row, or whole rows.
         let piece_columns = if rows == 1 { columns } else { area.columns };
         let pieces = floats.chunks_mut(rows * area.columns * channels).zip((area.row..).step_by(rows)).flat_map(
@@ -78,7 +82,6 @@ impl Executable {
         if pieces.lock().is_ok_and(|mut pieces| pieces.peek().is_some()) {
             on_every_core(|| work(None))?;
         }
-        drop(pieces);
         Ok(Image::new(floats, channels))
     }
 
@@ -113,11 +116,11 @@ impl Executable {
 }
 
 fn on_every_core(work: impl Fn() -> Result<(), Overtime> + Sync) -> Result<(), Overtime> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     std::thread::scope(|scope| {
         // If a thread cannot be started, the others do its share.
         let start = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work).ok();
-        let (others, own): (Vec<_>, _) = ((1..cores).filter_map(start).collect(), work());
+        let (others, own): (Vec<_>, _) = ((1..*CORES).filter_map(start).collect(), work());
         others
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

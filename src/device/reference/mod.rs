@@ -22,6 +22,7 @@ pub use machine::{Area, Report};
 use machine::{Overtime, Task};
 pub use probe::{Access, Here, Probe};
 
+use super::image::Floats;
 use super::{Deadline, Device, Draw, Id, Image, Outcome, Timings};
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -51,6 +52,18 @@ impl Executable {
     pub fn draw(
         &self,
         stage: &Stage,
+        inputs: &Inputs,
+        area: Area,
+        deadline: Deadline,
+        listener: &(dyn Fn(&Report<'_>) + Sync),
+    ) -> Result<Image> {
+        self.draw_over(Vec::new(), stage, inputs, area, deadline, listener)
+    }
+
+    fn draw_over(
+        &self,
+        memory: Vec<f32>,
+        stage: &Stage,
         Inputs(inputs): &Inputs,
         area: Area,
         deadline: Deadline,
@@ -67,7 +80,7 @@ impl Executable {
         let shared = Image::new(shared, 1);
         let inputs: Vec<_> = inputs.iter().map(|input| input.as_deref().unwrap_or(&unread)).chain([&shared]).collect();
         let task = Task { inputs: &inputs, deadline: deadline.at, listener };
-        self.compute(area, task).map_err(|overtime| overtime.explain(stage, deadline).into())
+        self.compute(area, task, memory).map_err(|overtime| overtime.explain(stage, deadline).into())
     }
 }
 
@@ -108,9 +121,11 @@ impl Device for Reference {
     fn draw(&mut self, Draw { stage, inputs, output }: &Draw<'_>) -> Outcome<()> {
         let inputs = Inputs(inputs.iter().map(|input| input.map(|id| Arc::clone(&self.images[&id]))).collect());
         let executable = &self.executables[&stage.step.writes];
-        // Its memory can then serve for the new one.
-        self.images.remove(output);
-        let image = executable.draw(stage, &inputs, executable.area, self.deadline, &|_| ())?;
+        let memory = match self.images.remove(output).and_then(Arc::into_inner) {
+            Some(Image { floats: Floats::Own(floats), .. }) => floats,
+            _ => Vec::new(),
+        };
+        let image = executable.draw_over(memory, stage, &inputs, executable.area, self.deadline, &|_| ())?;
         self.images.insert(*output, Arc::new(image));
         Ok(())
     }

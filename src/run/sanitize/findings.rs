@@ -44,7 +44,11 @@ pub struct Surveyor<'a> {
 impl<'a> Surveyor<'a> {
     pub fn new(stage: &'a Stage) -> Result<Self> {
         let mut checks = Checks::new(stage, None);
-        let unchecked = |fault: Diagnostic| Diagnostic { code: Code::NotChecked, ..fault };
+        let unchecked = |fault: Diagnostic| Diagnostic {
+            code: Code::NotChecked,
+            message: format!("with the sanitizer's checks, {}", fault.message),
+            ..fault
+        };
         let executable = Executable::new(stage, Some(&mut checks)).map_err(|error| error.map(unchecked))?;
         Ok(Self { stage, executable, sites: checks.sites, found: BTreeMap::new() })
     }
