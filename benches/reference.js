@@ -4,7 +4,7 @@ import path from 'node:path';
 import {KERNELS, programOf} from './kernels.js';
 import {GLC, folderOf, median, race, report} from './measure.js';
 
-const ROUNDS = 5;
+const ROUNDS = 3;
 const picture = [1024, 1024];
 
 const BRANCHES = `void main() {
