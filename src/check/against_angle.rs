@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::{Analysis, Rules, ShaderKind, angle, lower};
 use crate::compile::{PlainShader, is_plain_shader, with_large_stack};
-use crate::tree::{Expr, Module, Precision, Scalar, Type};
+use crate::tree::{Expr, ExprKind, Module, Precision, Scalar, Type};
 use crate::{Program, Settings};
 
 /// How ANGLE's description of a type ends, after its precision.
@@ -39,7 +39,9 @@ fn compare(analysis: &Analysis, rules: &Rules, differences: &mut Vec<String>) ->
         let expr = expression_at(&module, code.token_on_line(number.parse().ok()?)?)?;
         // ANGLE has nodes of its own for the numbers of fields, and for what a constant leaves of a choice or a list.
         let is_ours = expr.value.is_none() && !ty.starts_with("const ") && !what.contains("initialize");
-        is_ours.then_some((expr, ty))
+        // It makes one node of a swizzle's swizzle.
+        let is_merged = matches!(expr.kind, ExprKind::Swizzle(_)) && code.text(expr.tokens.end) == ".";
+        (is_ours && !is_merged).then_some((expr, ty))
     });
     let mut compared = 0;
     for (expr, theirs) in nodes {
