@@ -151,3 +151,12 @@ fn a_loop_that_is_cut_short_cannot_hide_behind_discard() {
     let code = "void main() { float s; for (int i = 0; i < 70000; i++) s += getX(0); if (s < 70000.0) discard; setOutput(s); }";
     assert_eq!(Folder::with(kernel(code, Value::Null)).data("p.json --gpu llvmpipe"), [70000.0; 3]);
 }
+
+/// It is not among `tests/programs`, since Chromium's software renderer crashes on it.
+#[test]
+fn parts_of_swizzles_behind_commas_and_regrouped_matrices() {
+    for engine in ["fragment", "compute"] {
+        let arguments = format!("test regrouping.json --gpu reference,llvmpipe --engine {engine}");
+        assert_eq!(Folder::at("tests/cases/running").glc(&arguments).expect(0).last_line(), "1 passed, 0 failed");
+    }
+}

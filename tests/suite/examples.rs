@@ -17,7 +17,7 @@ fn they_pass_in_every_way() {
     ];
     for flags in ways {
         let ran = Folder::at(".").glc(&format!("test programs tests/programs {flags}")).expect(0);
-        assert_eq!((ran.last_line(), ran.stderr.as_str()), ("78 passed, 0 failed", ""), "{flags}");
+        assert_eq!((ran.last_line(), ran.stderr.as_str()), ("77 passed, 0 failed", ""), "{flags}");
     }
 }
 
