@@ -4,16 +4,23 @@ use std::sync::Arc;
 
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::program::{Case, Expected};
+use crate::io::picture::{Picture, Png};
+use crate::program::{Case, Expected, Values};
 use crate::tensor::{Dtype, Number, Shape, Tensor, bracketed};
 
 /// How many of the wrong elements a report lists.
 const LISTED: usize = 5;
 
 pub struct Comparison<'a> {
-    result: &'a Tensor,
-    wanted: Arc<Tensor>,
-    expected: &'a Expected,
+    pub result: &'a Tensor,
+    pub wanted: Arc<Tensor>,
+    pub expected: &'a Expected,
+    /// `atol` and `rtol`.
+    tolerances: [f64; 2],
+    /// The size of an 8-bit step, and the error that [`Expected::pixel_steps`] allows.
+    steps: Option<[f64; 2]>,
+    /// How many pixels there are, and how many of them are wrong.
+    pixels: [usize; 2],
     pub wrong: usize,
     first: Vec<usize>,
     /// The largest error among the wrong elements, and where it is. Infinite if either side is not finite.
@@ -30,24 +37,46 @@ impl Case {
         self.expected.as_ref().ok_or_else(|| {
             Diagnostic::error(Code::MissingExpected, format!("`{}` has no `expected` to compare with", self.title()))
                 .at(self.object.slice(0..1))
-                .with_help(
-                    "add `\"expected\": {\"data\": [...]}`, or record the present result with `glc test --bless`",
-                )
+                .with_help(match self.result().drawing {
+                    Some(_) if !self.is_call() => "record the present picture with `glc test --bless`",
+                    _ => "add `\"expected\": {\"data\": [...]}`, or record the present result with `glc test --bless`",
+                })
                 .into()
         })
     }
 
     pub(crate) fn compare<'a>(&'a self, result: &'a Tensor) -> Result<Comparison<'a>> {
         let (expected, shape) = (self.require_expected()?, &self.result().output_shape);
-        if result.dims() != &**shape {
+        let given = expected.shape.as_ref().filter(|_| self.is_call());
+        if let Some(given) = given.filter(|given| given.elements() != result.dims().elements()) {
+            let message = format!("`expected` has shape {given}, but the call gives shape {}", result.dims());
+            return Err(Diagnostic::error(Code::ShapeMismatch, message).at(expected.span.clone()).into());
+        }
+        if result.dims() != &**shape && !self.is_call() {
             let message = format!("the result has shape {}, but this case's output has {}", result.dims(), **shape);
             return Err(Diagnostic::error(Code::ShapeMismatch, message).at(shape.span.clone()).into());
         }
-        let wanted = expected.values.tensor(shape, expected.dtype);
-        let mut comparison = Comparison { result, wanted, expected, wrong: 0, first: Vec::new(), worst: None };
+        let (shape, step) = (result.dims(), expected.values.as_png().map_or(1.0 / 255.0, Png::step));
+        let wanted =
+            expected.values.tensor(shape, if self.is_call() { expected.dtype_for(result) } else { expected.dtype });
+        let channels = Picture::size_of(shape).map_or(1, |[.., channels]| channels);
+        let mut comparison = Comparison {
+            result,
+            wanted,
+            expected,
+            tolerances: expected.tolerances(result.dtype()),
+            // A value stands for all that round to it.
+            steps: expected.pixel_steps.map(|steps| [step, (steps + 0.5001) * step]),
+            pixels: [shape.elements() / channels, 0],
+            wrong: 0,
+            first: Vec::new(),
+            worst: None,
+        };
+        let mut last_wrong_pixel = None;
         for index in 0..shape.elements() {
             let Some(error) = comparison.error_at(index) else { continue };
             comparison.wrong += 1;
+            comparison.pixels[1] += usize::from(last_wrong_pixel.replace(index / channels) != Some(index / channels));
             if comparison.first.len() < LISTED {
                 comparison.first.push(index);
             }
@@ -56,6 +85,17 @@ impl Case {
             }
         }
         Ok(comparison)
+    }
+}
+
+impl Expected {
+    /// The type of a call's `result`, unless that would change a value that is expected.
+    fn dtype_for(&self, result: &Tensor) -> Dtype {
+        let fits = match &self.values {
+            Values::Listed(values) => values.iter().all(|&value| result.dtype().admits(value)),
+            _ => false,
+        };
+        if fits { result.dtype() } else { self.dtype }
     }
 }
 
@@ -72,11 +112,14 @@ pub fn error(got: f64, wanted: f64, atol: f64, rtol: f64) -> Option<f64> {
 
 impl Comparison<'_> {
     fn error_at(&self, index: usize) -> Option<f64> {
-        error(self.result.value(index), self.wanted.value(index), self.expected.atol, self.expected.rtol)
+        let [atol, rtol] = self.tolerances;
+        let error = error(self.result.value(index), self.wanted.value(index), atol, rtol);
+        error.filter(|&error| self.steps.is_none_or(|[_, allowed]| error > allowed))
     }
 
     pub fn mismatch(&self) -> Option<Diagnostic> {
-        let (error, worst) = self.worst?;
+        let ([pixels, wrong_pixels], share) = (self.pixels, self.expected.pixel_share);
+        let (error, worst) = self.worst.filter(|_| wrong_pixels as f64 > share * pixels as f64)?;
         let shape = self.result.dims();
         let describe = |index: usize| {
             format!(
@@ -88,14 +131,20 @@ impl Comparison<'_> {
         };
         let verb = if self.wrong == 1 { "differs" } else { "differ" };
         let message = format!("{} of {} {verb} from `expected`", self.wrong, count(shape.elements(), "value"));
-        let Expected { atol, rtol, span, .. } = self.expected;
-        let size =
-            if error.is_finite() { format!("is {}", Number::Float(error as f32)) } else { "is not finite".to_owned() };
+        let (Expected { span, pixel_steps, .. }, [atol, rtol]) = (self.expected, self.tolerances);
+        let (size, allowed) = match self.steps.zip(*pixel_steps) {
+            Some(([step, _], steps)) => (count((error / step).round() as usize, "step"), format!("pixelSteps {steps}")),
+            None => (Number::Float(error as f32).to_string(), format!("atol {atol}, rtol {rtol}")),
+        };
+        let size = if error.is_finite() { &size } else { "not finite" };
+        let in_pixels = (self.steps.is_some() || share > 0.0)
+            .then(|| format!("{wrong_pixels} of {} are off (pixelShare {share})", count(pixels, "pixel")));
         let more = (self.wrong > self.first.len()).then(|| format!("and {} more", self.wrong - self.first.len()));
         let listed: Vec<_> = self.first.iter().map(|&index| describe(index)).chain(more).collect();
         let diagnostic = Diagnostic::error(Code::Mismatch, message)
             .at(span.slice(0..1))
-            .with_help(format!("the worst error {size}: {} (atol {atol}, rtol {rtol})", describe(worst)));
+            .with_help(format!("the worst error is {size}: {} ({allowed})", describe(worst)))
+            .with_helps(in_pixels);
         Some(diagnostic.with_helps((self.wrong > 1).then(|| listed.join("\n"))))
     }
 

@@ -6,9 +6,11 @@ use serde_json::json;
 
 use crate::check::{self, Analysis};
 use crate::compile::Compiled;
+
 use crate::glsl::Shader;
 use crate::report::{github, human, json, sarif};
 use crate::source::Source;
+
 use crate::{Diagnostic, Emit, Gpu, Program, Runner, Settings, Target};
 
 fn render(diagnostics: &[Diagnostic]) {
@@ -48,7 +50,7 @@ pub fn source_map(literal: &str) {
         return;
     };
     for case in program.cases().filter(|_| serde_json::from_str::<String>(&format!("\"{literal}\"")).is_ok()) {
-        let code = &case.result().code;
+        let code = &case.result().code.source;
         for (at, character) in code.text().char_indices() {
             let written = code.span(at..at + character.len_utf8()).in_file();
             let decoded: String = serde_json::from_str(&format!("\"{}\"", written.text())).expect("a whole escape");

@@ -12,6 +12,7 @@ pub const MAX_STRUCT_PARTS: usize = 300_000;
 pub const PARAMETER_PARTS: usize = 64;
 /// Of brackets, macro calls and `#if` blocks in GLSL.
 pub const MAX_NESTING: usize = 256;
+pub const MAX_INCLUDE_DEPTH: usize = 64;
 pub const MAX_RANK: usize = 6;
 /// Flat indices must fit a GLSL `int`, with room for a texture's padding.
 pub const MAX_ELEMENTS: usize = 1 << 30;
@@ -22,6 +23,11 @@ pub const MAX_NAMES: usize = 1024;
 pub const MAX_PASSES: usize = 1024;
 pub const MAX_CASES: usize = 4096;
 pub const MAX_REPEATS: usize = 1_000_000;
+pub const MAX_FRAMES: usize = 100_000;
+/// Over all frames of an animation that is saved.
+pub const MAX_ANIMATED_PIXELS: usize = 1 << 28;
+/// For each of the vertices and the indices of a mesh.
+pub const MAX_VERTICES: usize = 1 << 20;
 pub const MAX_TEXTURE_SIZE: usize = 1 << 16;
 /// Over all constant expressions of a shader, of which each is computed and kept.
 pub const MAX_CONSTANT_NUMBERS: usize = 1 << 24;

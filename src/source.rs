@@ -29,12 +29,16 @@ pub enum View {
     File,
     /// The file hides the lines behind escapes.
     Decoded,
+    /// It is joined from other code and files, each of which is shown in its own way.
+    Parts,
 }
 
 /// The code from `start` to the next piece was written at `written`.
 struct Piece {
     start: usize,
     written: Span,
+    /// The `#include`s that brought it, outermost first.
+    chain: Vec<Span>,
 }
 
 /// A line and a column, both counted from 1. Columns count Unicode scalar values.
@@ -126,7 +130,20 @@ pub struct CodeBuilder {
 impl CodeBuilder {
     /// Appends `text`, which is what `written` says once its escapes are decoded.
     pub fn push(&mut self, text: &str, written: Span) {
-        self.pieces.push(Piece { start: self.text.len(), written });
+        self.push_included(text, written, Vec::new());
+    }
+
+    /// Appends the text at `written`, and ends its last line.
+    pub fn push_line(&mut self, written: Span) {
+        let (end, is_ended) = (written.text().len(), written.text().ends_with('\n'));
+        self.push(written.text(), written.clone());
+        if !is_ended {
+            self.push("\n", written.slice(end..end));
+        }
+    }
+
+    pub fn push_included(&mut self, text: &str, written: Span, chain: Vec<Span>) {
+        self.pieces.push(Piece { start: self.text.len(), written, chain });
         self.text.push_str(text);
     }
 
@@ -144,6 +161,9 @@ pub struct Span {
 }
 
 impl Span {
+    /// The label of each of [`includes`](Self::includes).
+    pub const INCLUDED_HERE: &str = "included here";
+
     pub fn source(&self) -> &Arc<Source> {
         &self.source
     }
@@ -176,32 +196,50 @@ impl Span {
 
     /// The same place in the file that an editor opens.
     pub fn in_file(&self) -> Span {
-        let Origin::Code { pieces, .. } = &self.source.origin else { return self.clone() };
-        let piece_at = |offset: usize| pieces[..pieces.partition_point(|piece| piece.start <= offset)].last();
+        self.written().map_or_else(|| self.clone(), |written| written.in_file())
+    }
+
+    /// The same place before any code was joined with other code.
+    pub fn in_part(&self) -> Span {
+        let is_joined = matches!(self.source.origin, Origin::Code { view: View::Parts, .. });
+        self.written().filter(|_| is_joined).map_or_else(|| self.clone(), |written| written.in_part())
+    }
+
+    /// The `#include`s that brought this text, innermost first.
+    pub fn includes(&self) -> Vec<Span> {
+        let inner = self.written().map(|written| written.includes()).unwrap_or_default();
+        let own = self.piece_at(self.range.start).into_iter().flat_map(|piece| piece.chain.iter().rev().cloned());
+        inner.into_iter().chain(own).collect()
+    }
+
+    fn piece_at(&self, offset: usize) -> Option<&Piece> {
+        let Origin::Code { pieces, .. } = &self.source.origin else { return None };
+        pieces[..pieces.partition_point(|piece| piece.start <= offset)].last()
+    }
+
+    /// The same place in the text that its own was put together from.
+    fn written(&self) -> Option<Span> {
+        let Origin::Code { pieces, .. } = &self.source.origin else { return None };
         let last_byte = self.range.end.saturating_sub(1).max(self.range.start);
-        let (Some(first), Some(last)) = (piece_at(self.range.start), piece_at(last_byte)) else {
-            return self.clone();
-        };
+        let (first, last) = (self.piece_at(self.range.start)?, self.piece_at(last_byte)?);
         let from = first.written.slice(self.range.start - first.start..usize::MAX / 2);
         if self.range.is_empty() {
-            return from.slice(0..0);
+            return Some(from.slice(0..0));
         }
         if !Arc::ptr_eq(&first.written.source, &last.written.source) {
-            return from;
+            return Some(from);
         }
         // An escape is longer than what it stands for, so the end of a piece maps to its end.
         let ends_piece = self.range.end == self.source.text.len()
             || pieces.binary_search_by_key(&self.range.end, |piece| piece.start).is_ok();
         let to = if ends_piece { last.written.clone() } else { last.written.slice(0..self.range.end - last.start) };
-        from.source.span(from.range.start..to.range.end)
+        Some(from.source.span(from.range.start..to.range.end))
     }
 
     /// The same place in the text that is easiest to read.
     pub fn as_shown(&self) -> Span {
-        match self.source.origin {
-            Origin::Code { view: View::Decoded, .. } => self.clone(),
-            _ => self.in_file(),
-        }
+        let part = self.in_part();
+        if matches!(part.source.origin, Origin::Code { view: View::Decoded, .. }) { part } else { part.in_file() }
     }
 }
 

@@ -79,6 +79,7 @@ pub enum Squaring {
 pub struct ShaderLimits {
     pub samplers: usize,
     pub uniform_vectors: usize,
+    pub varying_vectors: usize,
     /// The largest `int` that is exact.
     pub max_int: usize,
 }
@@ -88,10 +89,10 @@ impl Profile {
 
     /// The built-in profile `desktop`, `mobile`, `half-float` or `minimum`.
     pub fn named(name: &str) -> Option<Self> {
-        let phone = ShaderLimits { uniform_vectors: 224, ..Self::default().webgl2 };
+        let phone = ShaderLimits { uniform_vectors: 224, varying_vectors: 15, ..Self::default().webgl2 };
         let mobile =
             Self { name: name.into(), max_texture_size: 4096, webgl1: phone, webgl2: phone, ..Self::default() };
-        let least_webgl1 = ShaderLimits { samplers: 8, uniform_vectors: 16, max_int: 1 << 16 };
+        let least_webgl1 = ShaderLimits { samplers: 8, uniform_vectors: 16, varying_vectors: 8, max_int: 1 << 16 };
         match name {
             "desktop" => Some(Self::default()),
             "mobile" => Some(mobile),
@@ -111,7 +112,8 @@ impl Profile {
 
 impl Default for Profile {
     fn default() -> Self {
-        let limits = ShaderLimits { samplers: 16, uniform_vectors: 1024, max_int: i32::MAX as usize };
+        let limits =
+            ShaderLimits { samplers: 16, uniform_vectors: 1024, varying_vectors: 30, max_int: i32::MAX as usize };
         Self {
             name: "desktop".into(),
             max_texture_size: 16384,

@@ -4,8 +4,9 @@
 
 use std::path::PathBuf;
 
-use super::{Analysis, Rules, ShaderKind, angle, lower};
-use crate::compile::{PlainShader, is_plain_shader, with_large_stack};
+use super::{Analysis, Rules, angle, lower};
+use crate::compile::with_large_stack;
+use crate::front::role_of;
 use crate::tree::{Expr, ExprKind, Module, Precision, Scalar, Type};
 use crate::{Program, Settings};
 
@@ -71,21 +72,20 @@ fn types_and_precisions_agree() {
     let rules = |kind, target| Rules { kind, target, limits: Settings::default().limits(), has_extensions: true };
     let compare_all = || {
         for file in files {
-            if is_plain_shader(&file) {
-                let shader = PlainShader::open(&file).ok();
-                let valid =
-                    shader.filter(|shader| shader.validate(shader.analysis.language, &Default::default()).is_ok());
-                compared += valid.map_or(0, |shader| {
-                    compare(&shader.analysis, &rules(shader.kind, shader.analysis.language), &mut differences)
-                });
-            } else if file.extension().is_some_and(|extension| extension == "json") {
-                let program = Program::open(&file)?;
-                for (case, &target) in
-                    program.cases().flat_map(|case| program.targets().iter().map(move |target| (case, target)))
-                {
-                    for stage in case.compile_here(&Settings { target, ..Settings::default() })?.stages {
-                        compared += compare(&stage.analysis, &rules(ShaderKind::Fragment, target), &mut differences);
-                    }
+            let is_shader = role_of(&file).is_some();
+            if !is_shader && file.extension().is_none_or(|extension| extension != "json") {
+                continue;
+            }
+            let program = Program::open(&file)?;
+            for (case, &target) in
+                program.cases().flat_map(|case| program.targets().iter().map(move |target| (case, target)))
+            {
+                let compiled = case.compile_here(&Settings { target, ..Settings::default() });
+                // Some of the shaders are there to be refused.
+                let stages =
+                    if is_shader { compiled.map(|valid| valid.stages).unwrap_or_default() } else { compiled?.stages };
+                for part in stages.iter().flat_map(|stage| stage.parts()) {
+                    compared += compare(&part.analysis, &rules(part.kind, target), &mut differences);
                 }
             }
         }

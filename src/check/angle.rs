@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, ShaderValidator};
 
-use super::extensions;
-
+use crate::syntax::extensions;
 use crate::target::{ShaderLimits, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +39,6 @@ thread_local! {
 #[derive(Clone, Copy, PartialEq)]
 struct Setup {
     rules: Rules,
-
     extensions: &'static [&'static str],
 }
 

@@ -1,29 +1,30 @@
 //! The browser's verdict on a shader, told in the user's terms and on the user's line.
 
+#[cfg(test)]
+mod against_angle;
 mod analysis;
 mod angle;
 mod driver;
 mod endless;
-pub mod extensions;
 mod hints;
-
+mod host;
+mod link;
 mod lints;
 mod locate;
 mod log;
-
-#[cfg(test)]
-mod against_angle;
 mod newer;
 mod outline;
 
 pub use analysis::Analysis;
 pub use angle::{Rules, ShaderKind};
 pub use driver::map_log;
+pub use link::{Side, link};
 pub use lints::drop_allowed;
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result, Severity};
 use crate::glsl::Assembly;
 use crate::limits::MAX_CONSTANT_NUMBERS;
+use crate::syntax::extensions;
 use crate::target::{Profile, ShaderLimits};
 use crate::tree::{Environment, FunctionId, Module, Unlowered};
 use log::Entry;
@@ -39,7 +40,7 @@ pub struct Typed {
 
 /// Gives the tree and the warnings of a shader that a browser would accept.
 ///
-/// `assembly` is the kernel that it was written from, unless it is a plain shader.
+/// `assembly` is the kernel that it was written from, unless it is a shader of its own.
 pub fn validate(
     analysis: &Analysis,
     rules: &Rules,
@@ -111,12 +112,26 @@ fn explain(analysis: &Analysis, entries: Vec<Entry>, rules: &Rules, assembly: Op
     // A fault of the user's, such as a reserved name, can break the helpers too.
     if !diagnostics.iter().any(Diagnostic::is_error) {
         let first = generated.into_iter().find(|finding| finding.entry.severity == Severity::Error);
-        diagnostics.extend(first.map(|finding| {
-            second_output(analysis, &finding.entry)
-                .unwrap_or_else(|| bug_in_glc(analysis, &finding.entry, finding.range.clone()))
+        diagnostics.extend(first.into_iter().flat_map(|finding| match &analysis.shader.host {
+            Some(host) => {
+                unfinished(analysis, finding, rules).unwrap_or_else(|| vec![host::blame(analysis, host, finding)])
+            }
+            None => vec![second_output(analysis, &finding.entry)
+                .unwrap_or_else(|| bug_in_glc(analysis, &finding.entry, finding.range.clone()))],
         }));
     }
     diagnostics
+}
+
+/// What the code leaves open takes in the host's text after it. So it is judged again without that.
+fn unfinished(analysis: &Analysis, finding: &locate::Finding<'_>, rules: &Rules) -> Option<Vec<Diagnostic>> {
+    let is_after = finding.range.as_ref()?.start >= analysis.shader.code_range.end;
+    let is_syntax = |entry: &Entry| entry.reason.contains("syntax error") || entry.reason.contains("end of file");
+    let shader = (is_after && is_syntax(&finding.entry)).then(|| analysis.shader.without_epilogue())?;
+    let offered = extensions::offered(analysis.language, rules.target);
+    let shorter = Analysis::with_extensions(shader, analysis.language, offered).ok()?;
+    let (entries, _) = log::parse(&angle::compile(shorter.shader.text(), rules).log);
+    entries.iter().any(is_syntax).then(|| explain(&shorter, entries, rules, None))
 }
 
 /// If the user's own output has a location, ANGLE blames the prelude's for having none.

@@ -8,7 +8,7 @@ use clap::{Args, ColorChoice, ValueEnum};
 
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::front::Overrides;
+
 use crate::io::picture::PixelRange;
 use crate::limits::MAX_TEXTURE_SIZE;
 use crate::run::DEFAULT_TIMEOUT;
@@ -183,38 +183,6 @@ impl Shared {
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_BY_DEFAULT));
         self.jobs.map_or_else(cores, NonZero::get)
     }
-}
-
-/// Values that replace a program file's.
-#[derive(Args, Default)]
-pub struct Values {
-    /// An input: a .npy, .png or .json file, `random`, numbers, or a tensor in JSON
-    #[arg(long = "input", short, value_name = "NAME=SPEC", value_parser = assignment)]
-    inputs: Vec<(String, String)>,
-    /// A uniform's numbers, separated by commas
-    #[arg(long = "uniform", short, value_name = "NAME=VALUES", value_parser = assignment)]
-    uniforms: Vec<(String, String)>,
-    /// The output's sizes, separated by commas
-    #[arg(long, value_name = "SIZES")]
-    output_shape: Option<String>,
-    /// Use only the case of this name
-    #[arg(long, value_name = "NAME")]
-    pub case: Option<String>,
-}
-
-impl Values {
-    pub fn overrides(&self) -> Overrides {
-        Overrides {
-            inputs: self.inputs.clone(),
-            uniforms: self.uniforms.clone(),
-            output_shape: self.output_shape.clone(),
-        }
-    }
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let pair = text.split_once('=').filter(|(name, value)| !name.is_empty() && !value.is_empty());
-    pair.map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use super::Shell;
-use super::args::{Shared, Values};
+use super::args::Shared;
 use super::console::Console;
 use super::discover::{Entry, discover};
+use super::values::Values;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
 use crate::limits::STACK_BYTES;
@@ -32,6 +33,10 @@ pub struct Batch<'a> {
     pub paths: &'a [PathBuf],
     pub values: &'a Values,
     pub reads_expected: bool,
+    /// As in [`Loader`].
+    pub finds_snapshots: bool,
+    /// Whether folders yield bare shaders too.
+    pub finds_shaders: bool,
     /// Takes a case by its file, its title (empty if the file cannot be read) and a number that counts cases evenly.
     pub selects: &'a (dyn Fn(&Path, &str, usize) -> bool + Sync),
 }
@@ -65,7 +70,8 @@ struct Yield<R> {
 
 impl<'a> Batch<'a> {
     pub fn new(paths: &'a [PathBuf], values: &'a Values) -> Self {
-        Self { paths, values, reads_expected: values.overrides().is_empty(), selects: &|_, _, _| true }
+        let reads_expected = values.overrides().is_empty();
+        Self { paths, values, reads_expected, finds_snapshots: false, finds_shaders: false, selects: &|_, _, _| true }
     }
 
     pub fn run<R: Send>(
@@ -75,7 +81,7 @@ impl<'a> Batch<'a> {
         mut on_event: impl FnMut(&mut Console, Event<R>),
     ) -> Result<()> {
         shell.watched.extend(self.paths.iter().cloned());
-        let entries = discover(self.paths, &mut shell.console);
+        let entries = discover(self.paths, self.finds_shaders, &mut shell.console);
         let (shared, settings) = (shell.shared, shell.settings()?);
         let jobs = shared.jobs();
         let load = |file: usize| self.load(&entries[file], file, shared);
@@ -112,12 +118,13 @@ impl<'a> Batch<'a> {
         if found_any || console.errors > 0 {
             return Ok(());
         }
-        let help = "a folder yields its `.json` and `.jsonc` files that have `userCode`, `userCodeFile` or `passes`";
+        let help = "a folder yields the `.json` and `.jsonc` files that have code or `passes`; `check --shaders` also takes its shaders";
         Err(Diagnostic::error(Code::Usage, "no program was found").with_help(help).into())
     }
 
     fn load(&self, Entry { path, is_found }: &Entry, number: usize, shared: &Shared) -> Loaded {
-        let loader = Loader::new(self.values.overrides(), shared.pixel_range, self.reads_expected);
+        let mut loader = Loader::new(self.values.overrides(), shared.pixel_range, self.reads_expected);
+        loader.finds_snapshots = self.finds_snapshots;
         let programs = if *is_found { Vec::from_iter(loader.load_if_program(path)) } else { loader.load(path) };
         Loaded { path: path.clone(), number, programs, files: loader.into_files() }
     }

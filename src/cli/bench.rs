@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Shell;
-use super::args::Values;
+use super::values::Values;
 use crate::diagnostic::Result;
 use crate::front::Loader;
 use crate::report::table;

@@ -11,6 +11,7 @@ use jsonc_parser::ast::{Object, Value};
 use super::batch::Job;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::front::{self, CONTENT_KEYS, TENSOR_KEYS, json};
+use crate::io::picture::Picture;
 use crate::io::{self, npy};
 use crate::source::Source;
 use crate::tensor::bracketed;
@@ -27,6 +28,8 @@ pub struct Snapshot {
     /// The file as it was when the case ran.
     source: Arc<Source>,
     result: Tensor,
+    /// It goes into a PNG file.
+    is_picture: bool,
 }
 
 /// The name of a case, or `None` for the file's own values, and the object for its `expected`.
@@ -41,7 +44,20 @@ impl Snapshot {
             result
         };
         let source = Arc::clone(job.case.object.source());
-        Self { path: job.path.to_owned(), case: job.case.name.clone(), source, result }
+        Self {
+            path: job.path.to_owned(),
+            case: job.case.name.clone(),
+            source,
+            result,
+            is_picture: job.case.draws_bytes(),
+        }
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        match self.is_picture {
+            true => Picture::of(&self.result, None)?.0.save(path),
+            false => io::write_atomically(path, |file| npy::write(&self.result, file)),
+        }
     }
 
     fn data(&self) -> String {
@@ -54,13 +70,19 @@ pub fn check_path(path: &Path) -> Result<()> {
     if path != Path::new(io::STDIN) && !front::is_module(path) && io::refuse_stream(path).is_ok() {
         return Ok(());
     }
-    Err(Diagnostic::error(Code::Usage, format!("`--bless` can write only to JSON files, not to `{}`", path.display()))
-        .into())
+    Err(Diagnostic::error(
+        Code::Usage,
+        format!("`--bless` can write only to JSON files and beside shaders, not to `{}`", path.display()),
+    )
+    .into())
 }
 
 /// Records results that all belong to one file, beside any that another run has recorded meanwhile.
 pub fn record(snapshots: &[Snapshot]) -> Result<()> {
-    let Some(Snapshot { path, source: tested, .. }) = snapshots.first() else { return Ok(()) };
+    let Some(first @ Snapshot { path, source: tested, .. }) = snapshots.first() else { return Ok(()) };
+    if front::role_of(path).is_some() {
+        return first.save(&front::snapshot_path(path, first.is_picture));
+    }
     let real = path.canonicalize().map_err(|error| io::cannot("write", path, error))?;
     // Not the file, which is replaced, and whose neighbours compete for names.
     let _lock = io::lock_folder(real.parent().unwrap_or(&real))?;
@@ -83,16 +105,17 @@ pub fn record(snapshots: &[Snapshot]) -> Result<()> {
             names.count(old);
         }
     }
-    for snapshot @ Snapshot { case, result, .. } in snapshots {
+    for snapshot @ Snapshot { case, result, is_picture, .. } in snapshots {
         let (_, holder) = holders.iter().find(|(name, _)| *name == case.as_deref()).ok_or_else(changed)?;
-        let content = if result.dims().elements() <= MOST_INLINE {
+        let content = if result.dims().elements() <= MOST_INLINE && !is_picture {
             ("data", snapshot.data())
         } else {
             // A file beside a link would hide the one beside the program.
             let real_one = |program: &Path, name: &str| program.with_file_name(name).canonicalize().ok();
             let is_seen = |name: &String| real_one(path, name).is_none_or(|seen| Some(seen) == real_one(&real, name));
-            let name = names.free(case.as_deref(), values_of(holder)).find(is_seen).unwrap_or_default();
-            files.push((real.with_file_name(&name), result));
+            let extension = if *is_picture { "png" } else { "npy" };
+            let name = names.free(case.as_deref(), values_of(holder), extension).find(is_seen).unwrap_or_default();
+            files.push((real.with_file_name(&name), snapshot));
             ("file", serde_json::Value::from(name).to_string())
         };
         let form = vec![("shape", result.dims().to_string()), ("dtype", format!("\"{}\"", result.dtype()))];
@@ -102,7 +125,7 @@ pub fn record(snapshots: &[Snapshot]) -> Result<()> {
     let had_mark = std::fs::read(path).is_ok_and(|bytes| encoding_rs::Encoding::for_bom(&bytes).is_some());
     let text = [if had_mark { "\u{feff}" } else { "" }, &edit::apply(edits, text)].concat();
     io::uninterrupted(|| {
-        files.iter().try_for_each(|(path, result)| io::write_atomically(path, |file| npy::write(result, file)))?;
+        files.iter().try_for_each(|(path, snapshot)| snapshot.save(path))?;
         io::write_bytes(path, text.as_bytes())
     })
 }

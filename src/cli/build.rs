@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Shell;
-use super::args::Values;
 use super::batch::{Batch, Event, Job};
 use super::console::Console;
+use super::values::Values;
 use crate::diagnostic::{Code, Diagnostic, Result, Severity};
 use crate::export::{self, Artifact, Emit, escape_file_name};
 use crate::io;
@@ -23,7 +23,7 @@ use crate::report::printable;
   glc build programs/ --target all -o shaders --check
   glc build blur.json -o dist --emit js,wgsl")]
 pub struct Args {
-    /// Program files, folders, JavaScript modules, or - for standard input
+    /// Program files, shaders, folders, JavaScript modules, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Write files named NAME.TARGET.* into this folder

@@ -1,16 +1,20 @@
 //! `glc check`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Shell;
-use super::args::Values;
 use super::batch::{Batch, Event, Job};
 use super::console::Console;
+use super::discover::{Entry, discover};
+use super::values::Values;
 use crate::Runner;
-use crate::compile::{PlainShader, is_plain_shader};
+
 use crate::diagnostic::wording::count;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::front::{role_in, role_of};
 use crate::glsl::Shader;
+use crate::io;
+use crate::program::Role;
 use crate::report::listing;
 
 /// Validate and lint programs as a browser would, with no GL driver
@@ -19,11 +23,18 @@ use crate::report::listing;
   glc check programs/
   glc check blur.json --target all --profile mobile
   glc check shader.frag --show-source
-  glc check . --format github --deny-warnings")]
+  glc check --link water.vert water.frag
+  glc check . --shaders --format github --deny-warnings")]
 pub struct Args {
-    /// Program files, folders, .frag and .vert shaders, JavaScript modules, or - for standard input
+    /// Program files, shaders, folders, JavaScript modules, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Also take the .frag, .vert, .glsl and like files in folders
+    #[arg(long)]
+    shaders: bool,
+    /// Link the fragment shaders with the vertex shader, or of several with the one of the same name
+    #[arg(long, conflicts_with = "vertex")]
+    link: bool,
     /// Also compile and link on the real driver
     #[arg(long)]
     driver: bool,
@@ -46,14 +57,10 @@ struct Checked {
 
 impl Args {
     pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
-        let (shaders, programs): (Vec<_>, Vec<_>) = self.paths.iter().cloned().partition(|path| is_plain_shader(path));
+        let groups = if self.link { self.pairs(shell)? } else { vec![(self.paths.clone(), self.values.clone())] };
         let mut checked = 0;
-        for path in &shaders {
-            self.check_plain(path, shell)?;
-            checked += 1;
-        }
-        if !programs.is_empty() {
-            Batch::new(&programs, &self.values).run(
+        for (paths, values) in &groups {
+            Batch { finds_shaders: self.shaders, ..Batch::new(paths, values) }.run(
                 shell,
                 |runner, job| self.check_case(runner, job),
                 |console, event| {
@@ -98,34 +105,40 @@ impl Args {
         Checked { diagnostics, shaders }
     }
 
-    fn check_plain(&self, path: &Path, shell: &mut Shell<'_>) -> Result<()> {
-        shell.watched.push(path.to_owned());
-        shell.ensure_runners(1)?;
-        let profile = shell.settings()?.profile;
-        let shader = match PlainShader::open(path) {
-            Ok(shader) => shader,
-            Err(error) => {
-                shell.console.report(error.diagnostics());
-                return Ok(());
+    /// The files to check with each vertex shader.
+    fn pairs(&self, shell: &mut Shell<'_>) -> Result<Vec<(Vec<PathBuf>, Values)>> {
+        let (mut vertices, mut fragments, mut programs) = (Vec::new(), Vec::new(), Vec::new());
+        shell.watched.extend_from_slice(&self.paths);
+        for Entry { path, is_found } in discover(&self.paths, true, &mut shell.console) {
+            let role =
+                role_of(&path).map(|_| io::read_source(&path)).transpose()?.and_then(|file| role_in(&path, &file));
+            match role {
+                Some(Role::Vertex) => vertices.push(path),
+                Some(Role::Library) if is_found => {}
+                Some(_) => fragments.push(path),
+                None => programs.extend((!is_found).then_some(path)),
             }
-        };
-        for &target in shell.shared.targets(&[shader.analysis.language]) {
-            let mut diagnostics = shader.validate(target, &profile).unwrap_or_else(|error| error.diagnostics);
-            if self.driver && !diagnostics.iter().any(Diagnostic::is_error) {
-                let refusal = shell.runners[0]
-                    .on_chosen_driver(|worker, deadline| worker.check_plain_shader(&shader, deadline))
-                    .err()
-                    .into_iter()
-                    .flat_map(|error| error.diagnostics);
-                diagnostics.extend(
-                    refusal
-                        .map(|fault| Diagnostic { target: Some(target), ..fault }.in_file(path.display().to_string())),
-                );
-            }
-            let shaders = Vec::from_iter(self.show_source.then(|| shader.analysis.shader.clone()));
-            show(&mut shell.console, &Checked { diagnostics, shaders });
         }
-        Ok(())
+        if vertices.is_empty() || fragments.is_empty() {
+            let fault = Diagnostic::error(Code::Usage, "`--link` needs a vertex shader and a fragment shader");
+            return Err(fault.with_help("name both, as in `glc check --link water.vert water.frag`").into());
+        }
+        let stem = |path: &PathBuf| path.with_file_name(path.file_prefix().unwrap_or_default());
+        let pair = |fragment: &PathBuf| {
+            let vertex = vertices.iter().find(|vertex| vertices.len() == 1 || stem(vertex) == stem(fragment));
+            let mut values = self.values.clone();
+            values.shader.vertex = Some(vertex.cloned().ok_or_else(|| {
+                let message = format!("of the vertex shaders, none has the name of `{}`", io::name_of(fragment));
+                Diagnostic::error(Code::Usage, message).with_help("link each pair by a command of its own")
+            })?);
+            Ok((vec![fragment.clone()], values))
+        };
+        let mut groups = fragments.iter().map(pair).collect::<Result<Vec<_>>>()?;
+        let is_alone =
+            |vertex: &&PathBuf| groups.iter().all(|(_, values)| values.shader.vertex.as_ref() != Some(vertex));
+        programs.extend(vertices.iter().filter(is_alone).cloned());
+        groups.extend((!programs.is_empty()).then(|| (programs, self.values.clone())));
+        Ok(groups)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::console::Console;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::front::role_of;
 use crate::io;
 
 /// A file to read.
@@ -14,11 +15,13 @@ pub struct Entry {
     pub is_found: bool,
 }
 
-pub fn discover(paths: &[PathBuf], console: &mut Console) -> Vec<Entry> {
+/// A folder yields its JSON files, and its shaders too if they are wanted.
+pub fn discover(paths: &[PathBuf], wants_shaders: bool, console: &mut Console) -> Vec<Entry> {
     let mut entries = Vec::new();
     for path in paths {
         if path.is_dir() {
-            entries.extend(search(path, console).into_iter().map(|path| Entry { path, is_found: true }));
+            let is_wanted = |file: &Path| is_json(file) || (wants_shaders && role_of(file).is_some());
+            entries.extend(search(path, &is_wanted, console).into_iter().map(|path| Entry { path, is_found: true }));
         } else {
             entries.push(Entry { path: path.clone(), is_found: false });
         }
@@ -32,7 +35,7 @@ pub fn discover(paths: &[PathBuf], console: &mut Console) -> Vec<Entry> {
 }
 
 /// Linked folders come last, so that a file is known by its own path if it has one here.
-fn search(root: &Path, console: &mut Console) -> Vec<PathBuf> {
+fn search(root: &Path, is_wanted: &dyn Fn(&Path) -> bool, console: &mut Console) -> Vec<PathBuf> {
     let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let (mut files, mut searched, mut waiting) = (Vec::new(), HashSet::new(), VecDeque::from([root.to_owned()]));
     while let Some(folder) = waiting.pop_front() {
@@ -50,7 +53,7 @@ fn search(root: &Path, console: &mut Console) -> Vec<PathBuf> {
         walk.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp);
         for found in walk.filter_entry(|entry| entry.file_name() != "node_modules").build() {
             match found.map(ignore::DirEntry::into_path) {
-                Ok(file) if !file.is_dir() => files.extend(is_json(&file).then_some(file)),
+                Ok(file) if !file.is_dir() => files.extend(is_wanted(&file).then_some(file)),
                 Ok(link) if link.is_symlink() => waiting.push_back(link),
                 Ok(inner) => _ = searched.insert(real(&inner)),
                 Err(error) => console.report(io::cannot("search", &folder, error).diagnostics()),

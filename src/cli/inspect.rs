@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::Shell;
-use super::args::Values;
 use super::batch::{Batch, Event, Job};
+use super::values::Values;
 use crate::Target;
 use crate::diagnostic::Result;
 use crate::export::TensorEntry;
@@ -19,7 +19,7 @@ use crate::report::{printable, table};
     after_help = "Examples:\n  glc inspect matmul.json\n  glc inspect matmul.json --profile mobile --format json"
 )]
 pub struct Args {
-    /// Program files, folders, JavaScript modules, or - for standard input
+    /// Program files, shaders, folders, JavaScript modules, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -66,7 +66,11 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
         reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
         writes: plan.textures[step.writes].name.clone(),
         draws: step.repeat.as_ref().map_or(1, |repeat| repeat.times),
-        helpers: step.pass.map(|_| step.assembly.signatures(settings.target)).unwrap_or_default(),
+        helpers: step
+            .pass
+            .filter(|_| step.assembly.kernel.drawing.is_none())
+            .map(|_| step.assembly.signatures(settings.target))
+            .unwrap_or_default(),
     };
     Inspection {
         name: case.title(),
@@ -81,7 +85,13 @@ fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -
     let heading =
         ["tensor", "shape", "packing", "texture (width x height)", "format", "bytes"].map(str::to_owned).to_vec();
     let row = |tensor: &TensorEntry| {
-        let packing = if tensor.packed { "packed" } else { "unpacked" };
+        let packing = if tensor.flip.is_some() {
+            "pixels"
+        } else if tensor.packed {
+            "packed"
+        } else {
+            "unpacked"
+        };
         let texture = format!("{}x{}", tensor.width, tensor.height);
         vec![
             tensor.name.clone(),

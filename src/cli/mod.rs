@@ -7,6 +7,7 @@ mod bless;
 mod build;
 mod check;
 mod console;
+mod difference;
 mod discover;
 mod info;
 mod inspect;
@@ -15,6 +16,7 @@ mod matrix;
 mod new;
 mod run;
 mod test;
+mod values;
 mod watch;
 
 use std::path::PathBuf;
@@ -29,7 +31,7 @@ use crate::{Runner, Settings, io};
 use args::{Format, Shared};
 use console::Console;
 
-/// Build, check, run and test WebGL compute kernels without a browser.
+/// Build, check, run and test WebGL shaders and compute kernels without a browser.
 #[derive(Parser)]
 #[command(name = "glc", version, max_term_width = 110, after_help = EXIT_STATUSES)]
 struct Cli {

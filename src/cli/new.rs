@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::Shell;
 use super::discover::is_json;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::front::{host_named, role_of};
 use crate::io;
 use crate::report::printable;
 
@@ -28,25 +29,43 @@ const STARTER: &str = r#"{
 }
 "#;
 
-/// Write a starter program that passes its test
+/// Write a starter program that passes its test, or a starter shader
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  glc new kernels/scale && glc test kernels")]
+#[command(after_help = "Examples:\n  glc new kernels/scale && glc test kernels\n  glc new rings --host shadertoy")]
 pub struct Args {
-    /// The file to create; `.json` is added if it is missing
-    #[arg(default_value = "kernel")]
-    path: PathBuf,
+    /// The file to create; `.json`, or for a shader `.glsl`, is added if it is missing [default: kernel, or shader]
+    path: Option<PathBuf>,
+    /// Write a shader for plain, shadertoy, gl-transitions, glslviewer, three, or the host in a JSON file
+    #[arg(long)]
+    host: Option<String>,
 }
 
 impl Args {
     pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
-        let path = if is_json(&self.path) { self.path.clone() } else { self.path.with_added_extension("json") };
+        let is_shader = self.path.as_ref().is_some_and(|path| role_of(path).is_some());
+        let host = self.host.as_deref().or(is_shader.then_some("plain")).map(host_named).transpose()?;
+        let path = self.path.clone().unwrap_or_else(|| if host.is_some() { "shader" } else { "kernel" }.into());
+        let (path, text) = match &host {
+            None => (if is_json(&path) { path } else { path.with_added_extension("json") }, STARTER),
+            Some(host) => {
+                let missing = || Diagnostic::error(Code::Usage, format!("the host `{}` has no `starter`", host.name));
+                (
+                    if is_shader { path } else { path.with_added_extension("glsl") },
+                    host.starter.as_ref().ok_or_else(missing)?.text(),
+                )
+            }
+        };
         if path.symlink_metadata().is_ok() {
             return Err(io::cannot("create", &path, "it exists already"));
         }
-        io::write_bytes(&path, STARTER.as_bytes())?;
+        io::write_bytes(&path, text.as_bytes())?;
         let name = path.to_string_lossy();
         match shell.console.is_human() {
-            true => shell.console.line(format!("wrote {0}; try `glc run {0}`", printable(&name))),
+            true => {
+                let flags = self.host.as_ref().map(|host| format!(" --host {host}")).unwrap_or_default()
+                    + if host.is_some() { " -o picture.png" } else { "" };
+                shell.console.line(printable(&format!("wrote {name}; try `glc run {name}{flags}`")))
+            }
             false => shell.console.json(&serde_json::json!({"file": name, "status": "written"})),
         }
         Ok(())

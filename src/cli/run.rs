@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Shell;
-use super::args::{Targets, Values};
+use super::args::Targets;
 use super::console::Console;
+use super::values::Values;
 use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
 use crate::io::picture::{Picture, PixelRange};
 use crate::io::{self, npy};
+use crate::limits::MAX_ANIMATED_PIXELS;
 use crate::report::{printable, tensor, trace};
 use crate::{Case, Program, Settings, Target, Tensor};
 
@@ -19,10 +21,12 @@ use crate::{Case, Program, Settings, Target, Tensor};
   glc run add.json
   glc run scale.json --input x=random --uniform factor=2
   glc run blur.json --input image=photo.png -o blurred.png
+  glc run plasma.frag --size 640x360 --time 2 -o plasma.png
+  glc run color.glsl --call 'rgb2hsv(vec3(1.0, 0.0, 0.0))'
   glc run gather.json --sanitize
   glc run matmul.json --trace 1,2")]
 pub struct Args {
-    /// A program file, a JavaScript module, or - for standard input
+    /// A program file, a shader, a JavaScript module, or - for standard input
     #[arg(value_name = "FILE")]
     path: PathBuf,
     /// Save the result as .npy, .png or .json
@@ -108,14 +112,25 @@ impl Args {
         let compiled = case.compile_here(settings)?;
         console.report(compiled.warnings());
         let last = compiled.stage_of(self.pass.as_deref())?;
-        if self.output.as_ref().is_some_and(|path| io::extension(path) == "png") {
-            Picture::size_of(&compiled.stages[last].output().shape)?;
+        let (frames, range) = (case.clock().frames, shell.shared.pixel_range);
+        let png = self.output.as_ref().filter(|path| io::extension(path) == "png");
+        let size = png.map(|_| Picture::size_of(&compiled.stages[last].output().shape)).transpose()?;
+        let is_animated = png.is_some() && frames > 1;
+        if let Some([height, width, _]) =
+            size.filter(|[height, width, _]| is_animated && frames * height * width > MAX_ANIMATED_PIXELS)
+        {
+            let message =
+                format!("{frames} frames of {width}x{height} have more than the limit of {MAX_ANIMATED_PIXELS} pixels");
+            return Err(Diagnostic::error(Code::LimitExceeded, message).into());
         }
 
         let findings = if self.sanitize { runner.sanitize(&compiled, last)? } else { Vec::new() };
         let is_sound = !findings.iter().any(Diagnostic::is_error);
         console.report(&findings);
-        let result = runner.run_until(&compiled, last, &runner.gpu.clone())?;
+        let (result, mut pictures) = match is_animated {
+            true => runner.animate(&compiled, last, |frame| self.picture(frame, range))?,
+            false => (runner.run_until(&compiled, last, &runner.gpu.clone())?, Vec::new()),
+        };
         console.report(runner.warnings());
         let renderer =
             runner.renderer_and_reason().map(|name| format!(", on {}", printable(&name))).unwrap_or_default();
@@ -130,7 +145,12 @@ impl Args {
             let replaces = is_one_of_both && settings.target != Target::ALL[0];
             let message = format!("`{}` keeps only the result for {}", path.display(), settings.target);
             console.report(replaces.then_some(&Diagnostic::warning(Code::Usage, message)));
-            self.save(&result, path, shell.shared.pixel_range, console)?;
+            if png.is_some() {
+                pictures.extend((!is_animated).then(|| self.picture(&result, range)).transpose()?);
+                save_pictures(pictures, case.clock().frames_per_second, path, console)?;
+            } else {
+                save_numbers(&result, path)?;
+            }
         }
 
         if !console.is_human() {
@@ -146,26 +166,35 @@ impl Args {
         Ok(())
     }
 
-    fn save(&self, result: &Tensor, path: &Path, range: Option<PixelRange>, console: &mut Console) -> Result<()> {
-        match io::extension(path).as_str() {
-            "npy" => io::write_atomically(path, |file| npy::write(result, file)),
-            "json" => io::write_atomically(path, |file| {
-                serde_json::to_writer(&mut *file, result).map_err(Into::into).and_then(|()| writeln!(file))
-            }),
-            _ if self.heatmap => Picture::heat_map(result, range)?.save(path),
-            _ => {
-                let (picture, clamped) = Picture::of(result, range)?;
-                let warning = Diagnostic::warning(
-                    Code::NotRepresentable,
-                    format!("{} outside the picture's range", count_is(clamped, "value")),
-                )
-                .in_file(path.display().to_string())
-                .with_help("they are clamped, and NaN is black; set `--pixel-range LOW,HIGH`, or use `--heatmap`");
-                console.report((clamped > 0).then_some(&warning));
-                picture.save(path)
-            }
-        }
+    /// With the number of values that were clamped.
+    fn picture(&self, result: &Tensor, range: Option<PixelRange>) -> Result<(Picture, usize)> {
+        if self.heatmap { Ok((Picture::heat_map(result, range)?, 0)) } else { Picture::of(result, range) }
     }
+}
+
+fn save_numbers(result: &Tensor, path: &Path) -> Result<()> {
+    io::write_atomically(path, |file| match io::extension(path).as_str() {
+        "npy" => npy::write(result, file),
+        _ => serde_json::to_writer(&mut *file, result).map_err(Into::into).and_then(|()| writeln!(file)),
+    })
+}
+
+fn save_pictures(
+    frames: Vec<(Picture, usize)>,
+    frames_per_second: f64,
+    path: &Path,
+    console: &mut Console,
+) -> Result<()> {
+    let (frames, clamped): (Vec<_>, Vec<_>) = frames.into_iter().unzip();
+    let clamped = clamped.into_iter().sum();
+    let warning = Diagnostic::warning(
+        Code::NotRepresentable,
+        format!("{} outside the picture's range", count_is(clamped, "value")),
+    )
+    .in_file(path.display().to_string())
+    .with_help("they are clamped, and NaN is black; set `--pixel-range LOW,HIGH`, or use `--heatmap`");
+    console.report((clamped > 0).then_some(&warning));
+    Picture::save_frames(&frames, frames_per_second, path)
 }
 
 /// What the file's own values lack, one of its cases may have.

@@ -7,19 +7,20 @@ use std::time::{Duration, Instant};
 use anstyle::AnsiColor;
 use serde_json::json;
 
-use super::args::{Shared, Values};
+use super::args::Shared;
 use super::batch::{Batch, Event, Job};
 use super::console::Console;
-use super::{Shell, bless, matrix};
-use crate::compare::Comparison;
+use super::values::Values;
+use super::{Shell, bless, difference, matrix};
+
 use crate::device::reference;
 use crate::diagnostic::wording::{count, join};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::export::file_stem;
-use crate::io::{self, picture::Picture};
+use crate::front::role_of;
+use crate::io;
 use crate::report::{junit::Junit, printable, table};
-use crate::tensor::Shape;
-use crate::{Compiled, Gpu, Runner, Target, Tensor};
+
+use crate::{Compiled, Gpu, Runner, Target};
 
 /// Run programs and compare their results with `expected`
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ use crate::{Compiled, Gpu, Runner, Target, Tensor};
   glc test blur.json --matrix
   glc test programs/ --shard 2/4 --junit report.xml")]
 pub struct Args {
-    /// Program files, folders, JavaScript modules, or - for standard input
+    /// Program files, shaders, folders, JavaScript modules, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Run only the tests whose name or path contains this
@@ -51,9 +52,11 @@ pub struct Args {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// For each failed comparison of pictures, write a heat map of the difference here
+    /// Write pictures of each failed comparison here [default: for a shader, beside its file]
     #[arg(long, value_name = "DIR")]
     diff_dir: Option<PathBuf>,
+    #[command(flatten)]
+    values: Values,
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
@@ -112,6 +115,10 @@ impl Args {
         if self.bless {
             self.paths.iter().try_for_each(|path| bless::check_path(path))?;
         }
+        if self.bless && !self.values.overrides().is_empty() && !self.paths.iter().all(|path| role_of(path).is_some()) {
+            let message = "a program file cannot record a result that flags have changed";
+            return Err(Diagnostic::error(Code::Usage, message).with_help("put those values in the file").into());
+        }
         let shared = shell.shared;
         if shared.gpu.0.len() > 1 && (self.bless || self.matrix) {
             return Err(Diagnostic::error(Code::Usage, "`--bless` and `--matrix` take only one `--gpu`").into());
@@ -125,8 +132,13 @@ impl Args {
             matched.fetch_or(is_wanted, std::sync::atomic::Ordering::Relaxed);
             is_wanted && self.shard.is_none_or(|(index, count)| number % count == index - 1)
         };
-        let values = Values::default();
-        let batch = Batch { selects: &selects, reads_expected: !self.bless, ..Batch::new(&self.paths, &values) };
+
+        let batch = Batch {
+            selects: &selects,
+            reads_expected: !self.bless,
+            finds_snapshots: true,
+            ..Batch::new(&self.paths, &self.values)
+        };
         let profiles = matrix::profiles(shell.shared)?;
         let mut tally = Tally { junit: self.junit.as_ref().map(|_| Junit::named("glc")), ..Tally::default() };
         batch.run(
@@ -177,6 +189,7 @@ impl Args {
             vec!["--target".to_owned(), job.settings.target.to_string()]
         });
         words.extend(self.sanitize.then(|| "--sanitize".to_owned()));
+        words.extend(self.values.words());
         words.extend(shared.deciding_flags().into_iter().chain(["--gpu".to_owned(), gpu]));
         shlex::try_join(words.iter().map(String::as_str)).ok()
     }
@@ -232,25 +245,14 @@ impl Args {
         }
         let comparison = job.case.compare(&result)?;
         let Some(mismatch) = comparison.mismatch() else { return Ok(()) };
-        let picture = self.save_difference(job, &result, &comparison);
-        let help = picture.as_ref().ok().into_iter().flatten().map(|path| format!("`{}` shows where", path.display()));
-        let mismatch = compiled.label(mismatch.with_helps(help));
+        let picture = difference::save(job, &comparison, self.diff_dir.as_deref());
+        let mismatch = compiled.label(mismatch.with_helps(picture.iter().flatten().cloned()));
         Err(Error {
             diagnostics: [mismatch]
                 .into_iter()
                 .chain(picture.err().into_iter().flat_map(|error| error.diagnostics))
                 .collect(),
         })
-    }
-
-    fn save_difference(&self, job: &Job<'_>, result: &Tensor, comparison: &Comparison<'_>) -> Result<Option<PathBuf>> {
-        let (Some(folder), Ok([height, width, channels])) = (&self.diff_dir, Picture::size_of(result.dims())) else {
-            return Ok(None);
-        };
-        let path = folder.join(format!("{}.{}.diff.png", file_stem(job.case), job.settings.target));
-        let errors = comparison.errors_by_pixel(Shape::new(vec![height, width])?, channels);
-        let largest = errors.finite_range().map_or(0.0, |(_, largest)| largest);
-        Picture::heat_map(&errors, Some([0.0, largest]))?.save(&path).map(|()| Some(path))
     }
 }
 

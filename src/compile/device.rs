@@ -2,9 +2,10 @@
 
 use super::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::layout::Wrap;
 use crate::plan::Texture;
 use crate::program::{Input, Origin, Values};
-use crate::target::{Engine, Settings};
+use crate::target::{Engine, Settings, Target};
 use crate::tensor::{Dtype, Number};
 
 pub fn check(compiled: &Compiled) -> Vec<Diagnostic> {
@@ -13,7 +14,7 @@ pub fn check(compiled: &Compiled) -> Vec<Diagnostic> {
     let mut checked = Vec::new();
     for (_, texture) in compiled.used_textures() {
         found.extend(texture_size(texture, settings).filter(|_| settings.engine == Engine::Fragment));
-        if !checked.contains(&texture.origin) {
+        if texture.layout.pixels.is_none() && !checked.contains(&texture.origin) {
             checked.push(texture.origin);
             found.extend(index_range(texture, settings));
             if let Origin::Input(input) = texture.origin {
@@ -23,6 +24,7 @@ pub fn check(compiled: &Compiled) -> Vec<Diagnostic> {
     }
     if settings.engine == Engine::Fragment {
         found.extend(compiled.stages.iter().filter_map(|stage| samplers(stage, settings)));
+        found.extend(compiled.stages.iter().filter(|_| settings.target == Target::Webgl1).flat_map(odd_sides));
     }
     found
 }
@@ -37,7 +39,9 @@ fn texture_size(texture: &Texture, settings: &Settings) -> Option<Diagnostic> {
              but the `{profile}` profile allows {limit}x{limit}",
             layout.shape
         );
-        let help = if layout.packed {
+        let help = if layout.pixels.is_some() {
+            "make the picture smaller"
+        } else if layout.packed {
             "split the tensor"
         } else {
             "split the tensor, or pack it: a packed texel holds four values"
@@ -57,6 +61,20 @@ fn samplers(stage: &Stage, settings: &Settings) -> Option<Diagnostic> {
             .with_label("the first that has none")
             .with_help("stack some inputs into one tensor, or split the kernel into passes"),
     )
+}
+
+/// WebGL 1 gives black for such a texture.
+fn odd_sides(stage: &Stage) -> impl Iterator<Item = Diagnostic> {
+    stage.variables_read().filter_map(|position| {
+        let (sampling, layout) = (stage.sampling(position), &stage.step.assembly.inputs[position]);
+        let (name, width, height) =
+            (&stage.step.assembly.kernel.variables[position].name, layout.width(), layout.height());
+        let is_fine = (sampling.wrap == Wrap::Clamp && !sampling.mipmaps) || (width * height).is_power_of_two();
+        let message =
+            format!("`{}` is {width}x{height}, but WebGL 1 needs powers of two to wrap or to have mipmaps", **name);
+        let fault = Diagnostic::error(Code::Webgl1Restriction, message).at(name.span.clone());
+        (!is_fine).then(|| fault.with_help("resize the picture, clamp it with no mipmaps, or use `--target webgl2`"))
+    })
 }
 
 fn index_range(texture: &Texture, settings: &Settings) -> Option<Diagnostic> {

@@ -3,7 +3,7 @@
 use super::Stage;
 use crate::glsl::kept_axes;
 use crate::source::Span;
-use crate::tree::{ExprId, ExprKind, Function, Module, Predefined, Variable};
+use crate::tree::{ExprId, ExprKind, Function, Module, Predefined, Storage, Variable};
 
 /// A call of a getter.
 pub struct Read {
@@ -24,6 +24,9 @@ impl Stage {
     }
 
     pub fn is_output(&self, variable: &Variable) -> bool {
+        if self.drawing().is_some() {
+            return variable.storage == Storage::Output;
+        }
         let is_named = variable.name == self.dialect.output() && !self.analysis.wrote(&variable.tokens);
         is_named || variable.predefined == Some(Predefined::FragData)
     }
@@ -36,6 +39,7 @@ impl Stage {
         let position =
             assembly.kernel.variables.iter().position(|variable| variable.getter() == stem.unwrap_or(name))?;
         let (layout, arity) = (&assembly.inputs[position], module[call].operands.len());
+        layout.pixels.is_none().then_some(())?;
         let axes = if arity == layout.shape.rank() { (0..arity).collect() } else { kept_axes(layout) };
         Some(Read { position, axes: stem.is_none().then_some(axes) })
     }
@@ -43,7 +47,11 @@ impl Stage {
     /// The last place where the user's code writes the output.
     pub fn last_output(&self) -> Option<Span> {
         let analysis = &self.analysis;
-        let writes = |&token: &usize| ["setOutput", self.dialect.output()].contains(&analysis.code.text(token));
+        let outputs =
+            self.module.variables.values().filter(|variable| self.is_output(variable)).map(|it| it.name.as_str());
+        let entry = self.drawing().map_or(Some("setOutput"), |drawing| drawing.host.entry.as_deref());
+        let names = Vec::from_iter(outputs.chain(entry));
+        let writes = |&token: &usize| names.contains(&analysis.code.text(token));
         analysis.user_tokens().rfind(writes).and_then(|token| analysis.token_span(token))
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use super::compute;
+use super::drawing::{self, Varying};
 use super::overloads::dead_overloads;
 use super::uniforms::{self, Binding, Demands};
 use super::variables::{check_broadcasts, check_declared_names};
 use crate::check::{self, Analysis, Rules, ShaderKind, Typed};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Dialect, Mentions, Place, Shader, Uniform, Variant};
-use crate::layout::Layout;
+use crate::layout::{Format, Layout, Sampling};
 use crate::plan::Step;
 use crate::program::Pass;
 use crate::syntax::TokenKind;
@@ -21,12 +22,14 @@ pub struct Stage {
     pub step: Step,
     pub settings: Settings,
     pub dialect: Dialect,
+    pub kind: ShaderKind,
     /// The text that `module` was lowered from.
     pub analysis: Analysis,
     pub module: Module,
     pub entry: FunctionId,
-    /// For each uniform and input that `entry` leads to, unless it is `unbound`, which only running it minds.
+    /// For each uniform and input that `entry` leads to, unless nothing gives it a value.
     pub bindings: Vec<(VariableId, Binding)>,
+    /// Those others, which only running it minds. A shader's are bound all the same, to what a browser gives them.
     pub unbound: Vec<VariableId>,
     /// Those uniforms by the names that the user knows, with a struct taken apart into its fields.
     pub uniforms: Vec<Uniform>,
@@ -34,10 +37,12 @@ pub struct Stage {
     pub declared_uniforms: Vec<String>,
     /// For each variable, whether the shader reads it.
     pub is_read: Vec<bool>,
-
+    /// A shader's own vertex shader, and what passes from one to the other.
+    pub vertex: Option<Box<Stage>>,
+    pub varyings: Vec<Varying>,
     /// The stage of the step's `repeat.conversion`.
     pub conversion: Option<Box<Stage>>,
-    shipped: OnceLock<Shader>,
+    pub(super) shipped: OnceLock<Shader>,
 }
 
 impl Stage {
@@ -48,6 +53,9 @@ impl Stage {
         warnings: &mut Vec<Diagnostic>,
         seen: &mut dyn FnMut(&Shader),
     ) -> Result<Self> {
+        if let Some((pass, drawing)) = pass.and_then(|pass| Some((pass, pass.kernel.drawing.as_ref()?))) {
+            return drawing::stage(step, pass, drawing, settings, warnings, seen);
+        }
         let (assembly, target) = (&step.assembly, settings.target);
         let mentions = Mentions::of(&assembly.kernel, target);
         let write = |variant: &Variant| {
@@ -70,11 +78,8 @@ impl Stage {
 
         let values = pass.map_or(&[][..], |pass| &pass.uniforms);
         let declared_uniforms = uniforms::declared(&analysis, &typed, assembly, values)?;
-        let mut demands = uniforms::demands(&analysis, &typed, assembly, values);
-        let reads = |position| {
-            demands.bindings.iter().any(|(_, binding)| matches!(*binding, Binding::Input(read) if read == position))
-        };
-        let is_read: Vec<_> = (0..assembly.inputs.len()).map(reads).collect();
+        let mut demands = uniforms::demands(&analysis, &typed, &step, values);
+        let is_read = demands.is_read(assembly);
         let broadcasts = pass.map(|pass| check_broadcasts(&analysis, &typed.module, pass));
         warnings.extend(Error::unless_only_warnings(broadcasts.unwrap_or_default())?);
 
@@ -86,18 +91,37 @@ impl Stage {
         if variant.clears_padding || variant.dialect.is_compute() {
             analysis = same_code(&analysis, write(&variant)?)?;
             typed = check::lower(&analysis, &rules)?;
-            demands = uniforms::demands(&analysis, &typed, assembly, values);
+            demands = uniforms::demands(&analysis, &typed, &step, values);
         }
 
         let conversion = step.repeat.as_ref().and_then(|repeat| repeat.conversion.clone());
         let conversion =
             conversion.map(|step| Self::new(*step, None, settings, warnings, seen).map(Box::new)).transpose()?;
-        let (Typed { module, main: entry }, Demands { bindings, unbound, uniforms }) = (typed, demands);
-        let (settings, dialect, shipped) = (settings.clone(), variant.dialect, OnceLock::new());
         Ok(Self {
+            declared_uniforms,
+            is_read,
+            conversion,
+            ..Self::assemble(step, settings, variant.dialect, analysis, typed, demands)
+        })
+    }
+
+    pub(super) fn assemble(
+        step: Step,
+        settings: &Settings,
+        dialect: Dialect,
+        analysis: Analysis,
+        typed: Typed,
+        demands: Demands,
+    ) -> Self {
+        let is_read = demands.is_read(&step.assembly);
+        let (Typed { module, main: entry }, Demands { bindings, unbound, uniforms }) = (typed, demands);
+        let (declared_uniforms, vertex, varyings, conversion, shipped) = Default::default();
+        let (settings, kind) = (settings.clone(), ShaderKind::Fragment);
+        Self {
             step,
             settings,
             dialect,
+            kind,
             analysis,
             module,
             entry,
@@ -106,13 +130,18 @@ impl Stage {
             uniforms,
             declared_uniforms,
             is_read,
+            vertex,
+            varyings,
             conversion,
             shipped,
-        })
+        }
     }
 
     /// The shader as users get it: their code as they wrote it, with only the helpers that it calls.
     pub fn shader(&self) -> &Shader {
+        if self.drawing().is_some() {
+            return &self.analysis.shader;
+        }
         self.shipped.get_or_init(|| {
             let (assembly, mentions) =
                 (&self.step.assembly, Mentions::of(&self.step.assembly.kernel, self.settings.target));
@@ -124,6 +153,15 @@ impl Stage {
 
     pub fn binding_of(&self, variable: VariableId) -> Option<&Binding> {
         self.bindings.iter().find_map(|(bound, binding)| (*bound == variable).then_some(binding))
+    }
+
+    /// How the variable at `position` is sampled.
+    pub fn sampling(&self, position: usize) -> Sampling {
+        self.step.assembly.kernel.variables[position].sampler.map(|sampler| sampler.sampling).unwrap_or_default()
+    }
+
+    pub fn format(&self) -> Format {
+        Format::of(self.output(), &self.settings)
     }
 
     pub fn draws(&self) -> usize {

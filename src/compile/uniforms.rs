@@ -1,18 +1,24 @@
 //! Matches the values in `uniforms` to what `customUniforms` and the code declare.
 
-use super::Compiled;
+use super::{Compiled, Stage, hosted_uniforms};
 use crate::check::{Analysis, Typed};
 use crate::diagnostic::wording::{near_miss, suggest};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::{CALLER, COMMAND_LINE, unknown_name};
 use crate::glsl::{Assembly, Place, Uniform, own_name};
-use crate::program::UniformValue;
+use crate::plan::Step;
+use crate::program::{Moment, Quantity, UniformValue};
+use crate::tensor::Number;
 use crate::tree::{Constant, Scalar, Storage, Type, Variable, VariableId};
 
 /// What a variable of the tree gets from outside.
 #[derive(Debug)]
 pub enum Binding {
     Values(Constant),
+    /// A uniform that follows the clock, with a quantity for each component.
+    Changing(Vec<Quantity>),
+    /// Four components for each vertex.
+    Attribute(Constant),
     /// The texture or buffer of the kernel's variable at this position.
     Input(usize),
     /// The buffer that many inputs share.
@@ -27,7 +33,32 @@ pub struct Demands {
     pub uniforms: Vec<Uniform>,
 }
 
-/// The names of the uniforms that the user declares, once `values` are known to fit them.
+impl Demands {
+    /// For each variable, whether the shader reads it.
+    pub fn is_read(&self, assembly: &Assembly) -> Vec<bool> {
+        let reads = |position| {
+            self.bindings.iter().any(|(_, binding)| matches!(*binding, Binding::Input(read) if read == position))
+        };
+        (0..assembly.inputs.len()).map(reads).collect()
+    }
+}
+
+impl Stage {
+    /// The value of each uniform that follows the clock, in the order of `bindings`.
+    pub fn changing_values(&self, moment: Moment) -> impl Iterator<Item = (VariableId, Constant)> {
+        self.bindings.iter().filter_map(move |(id, binding)| {
+            let Binding::Changing(quantities) = binding else { return None };
+            Some((*id, bits(&self.module[*id].ty, &numbers_at(quantities, &self.step, moment))))
+        })
+    }
+}
+
+fn numbers_at(quantities: &[Quantity], step: &Step, moment: Moment) -> Vec<f64> {
+    let clock = step.assembly.kernel.drawing.as_ref().map(|drawing| drawing.clock).unwrap_or_default();
+    quantities.iter().map(|quantity| quantity.value(&clock, moment, &|_| [0, 0])).collect()
+}
+
+/// The names of the uniforms that the user or a host declares, once `values` are known to fit them.
 pub fn declared(
     analysis: &Analysis,
     typed: &Typed,
@@ -35,9 +66,11 @@ pub fn declared(
     values: &[UniformValue],
 ) -> Result<Vec<String>> {
     let custom = assembly.kernel.custom_uniforms.iter().map(|uniform| (uniform.name.as_str(), &uniform.ty));
-    let in_code = analysis
-        .user_variables(&typed.module)
-        .filter(|(_, variable)| matches!(variable.storage, Storage::Uniform | Storage::UniformBlock));
+    let is_settable = |variable: &Variable| {
+        let is_uniform = matches!(variable.storage, Storage::Uniform | Storage::UniformBlock);
+        is_uniform && (analysis.wrote(&variable.tokens) || assembly.kernel.drawing.is_some())
+    };
+    let in_code = typed.module.variables.iter().filter(|(_, variable)| is_settable(variable));
     let declared: Vec<_> = custom.chain(in_code.map(|(_, uniform)| (uniform.name.as_str(), &uniform.ty))).collect();
     // A sampler has no numbers. It is refused if it is read.
     let fault =
@@ -49,10 +82,11 @@ pub fn declared(
 pub fn demands(
     analysis: &Analysis,
     Typed { module, main }: &Typed,
-    assembly: &Assembly,
+    step @ Step { assembly, .. }: &Step,
     values: &[UniformValue],
 ) -> Demands {
-    let mut demands = Demands::default();
+    let (mut demands, drawing) = (Demands::default(), assembly.kernel.drawing.as_ref());
+    let has_one_draw = step.repeat.is_none() && drawing.is_none_or(|drawing| drawing.clock.frames == 1);
     for id in module.variables_reached_from(*main) {
         let Variable { name, ty, storage, tokens, .. } = &module[id];
         let (name, inputs) = (own_name(name), 0..assembly.inputs.len());
@@ -60,7 +94,10 @@ pub fn demands(
             Storage::Buffer { binding, is_read_only: true } => {
                 inputs.clone().find(|&at| Place::of(&assembly.inputs, at).binding == binding)
             }
-            Storage::Uniform if !analysis.wrote(tokens) => {
+            Storage::Uniform
+                if !analysis.wrote(tokens) && drawing.is_none()
+                    || drawing.is_some() && matches!(ty, Type::Sampler(_)) =>
+            {
                 inputs.clone().find(|&at| *assembly.kernel.variables[at].name == name)
             }
             Storage::Uniform | Storage::UniformBlock => None,
@@ -73,13 +110,25 @@ pub fn demands(
             .find(|uniform| uniform.name == name)
             .and_then(|uniform| uniform.values.as_ref());
         let given = values.iter().find(|value| *value.name == name).map(|value| &*value.values);
-        let numbers = of_prelude.or(given).filter(|_| *storage == Storage::Uniform && !ty.holds_sampler());
+        let takes_numbers = *storage == Storage::Uniform && !ty.holds_sampler();
+        let hosted = drawing.filter(|_| takes_numbers && given.is_none()).map(|drawing| {
+            hosted_uniforms::quantities(analysis, assembly, drawing, &module[id]).unwrap_or_else(|| {
+                demands.unbound.push(id);
+                vec![Quantity::Number(0.0); ty.components()]
+            })
+        });
+        let at_first = hosted.as_ref().map(|quantities| numbers_at(quantities, step, Moment::default()));
+        let numbers = of_prelude.or(given).or(at_first.as_ref()).filter(|_| takes_numbers);
+        let changing =
+            hosted.filter(|all| !has_one_draw && all.iter().any(|quantity| quantity.changing_name().is_some()));
         match (input, numbers) {
             (Some(at), _) if *storage != Storage::Uniform && Place::of(&assembly.inputs, at).start.is_some() => {
                 demands.bindings.push((id, Binding::SharedInputs))
             }
             (Some(at), _) => demands.bindings.push((id, Binding::Input(at))),
-            (None, Some(numbers)) => demands.bindings.push((id, Binding::Values(bits(ty, numbers)))),
+            (None, Some(numbers)) => demands
+                .bindings
+                .push((id, changing.map_or_else(|| Binding::Values(bits(ty, numbers)), Binding::Changing))),
             (None, None) => demands.unbound.push(id),
         }
         let leaves = ty.leaves().into_iter().filter(|_| input.is_none() && *storage == Storage::Uniform);
@@ -92,11 +141,22 @@ pub fn demands(
     demands
 }
 
-fn bits(ty: &Type, numbers: &[f64]) -> Constant {
-    let bits = |(scalar, &number): (Scalar, &f64)| {
-        if scalar == Scalar::Float { (number as f32).to_bits() } else { number as i64 as u32 }
+pub fn bits(ty: &Type, numbers: &[f64]) -> Constant {
+    let bits = |(scalar, &number): (Scalar, &f64)| match scalar {
+        Scalar::Float => (number as f32).to_bits(),
+        Scalar::Bool => u32::from(number != 0.0),
+        Scalar::Int | Scalar::Uint => number as i64 as u32,
     };
     ty.scalars().into_iter().zip(numbers).map(bits).collect()
+}
+
+/// The inverse of [`bits`], for one component.
+pub fn number_of(scalar: Scalar, bits: u32) -> Number {
+    match scalar {
+        Scalar::Float => Number::Float(f32::from_bits(bits)),
+        Scalar::Int => Number::Int(bits.cast_signed().into()),
+        Scalar::Uint | Scalar::Bool => Number::Int(bits.into()),
+    }
 }
 
 /// `light` of `light[0].color`.

@@ -39,7 +39,7 @@ pub fn check_broadcasts(analysis: &Analysis, module: &Module, pass: &Pass) -> Ve
     };
     let variables = pass.kernel.variables.iter().zip(&pass.origins);
     variables
-        .filter(|(variable, _)| is_too_short(variable) || is_flat(variable))
+        .filter(|(variable, _)| variable.sampler.is_none() && (is_too_short(variable) || is_flat(variable)))
         .filter_map(|(variable, origin)| {
             let getter = variable.getter() + "AtOutCoords";
             let mut expressions = analysis.live_expressions(module).map(|(_, expr)| expr);

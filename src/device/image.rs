@@ -3,9 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::layout::{Format, Layout};
+use crate::layout::{Format, Layout, widened};
 use crate::target::Settings;
-use crate::tensor::Tensor;
+use crate::tensor::{Dtype, Tensor};
 
 /// Texels in row-major order. Those that `floats` is too short for are 0.
 #[derive(Clone)]
@@ -40,16 +40,29 @@ impl Image {
 
     /// An input as it is stored.
     pub fn of(tensor: Arc<Tensor>, layout: &Layout, settings: &Settings) -> Self {
-        let is_half = Format::of(layout, settings).is_half();
-        if tensor.as_floats().is_some() && !layout.packed && !is_half {
+        let format = Format::of(layout, settings);
+        let is_exact = matches!(format, Format::R32f | Format::Rgba32f);
+        if tensor.as_floats().is_some() && layout.lanes() == 1 && is_exact {
             return Self { floats: Floats::Shared(tensor), channels: 1 };
         }
-        let mut floats = layout.pack(&tensor.floats()).into_owned();
-        if is_half {
+        let mut floats = tensor.floats();
+        if layout.pixels.is_some() {
+            // Whole numbers are bytes, as for `tf.browser.toPixels`.
+            let full = if tensor.dtype() == Dtype::Int32 && format == Format::Rgba8 { 255.0 } else { 1.0 };
+            let pixels = floats.chunks(floats.len() / layout.texels());
+            floats = pixels.flat_map(|pixel| widened(pixel, full).map(|channel| channel / full)).collect();
+        }
+        let mut floats = layout.pack(&floats).into_owned();
+        if !is_exact {
             // Drivers round either way, so the choice is made here.
-            floats.iter_mut().for_each(|value| *value = half::f16::from_f32(*value).to_f32());
+            floats.iter_mut().for_each(|value| *value = format.stored(*value));
         }
         Self::new(floats, layout.lanes())
+    }
+
+    /// A picture of one colour.
+    pub fn filled(layout: &Layout, colour: [f32; 4]) -> Self {
+        Self::new(colour.repeat(layout.texels()), 4)
     }
 
     /// The value in a slot of `layout`.

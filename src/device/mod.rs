@@ -13,6 +13,7 @@ pub use image::Image;
 
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Error};
+use crate::program::Moment;
 
 /// A texture's index in the plan.
 pub type Id = usize;
@@ -24,6 +25,7 @@ pub struct Draw<'a> {
     /// For each variable, its texture if the shader reads it.
     pub inputs: Vec<Option<Id>>,
     pub output: Id,
+    pub moment: Moment,
 }
 
 /// Holds the textures and programs of one compiled case. Work may be queued until an answer is needed.
@@ -35,6 +37,11 @@ pub trait Device {
     fn allocate(&mut self, id: Id, content: Option<&Arc<Image>>) -> Outcome<()>;
 
     fn free(&mut self, id: Id) -> Outcome<()>;
+
+    /// Two textures of one layout trade their contents.
+    fn swap(&mut self, ids: [Id; 2]) -> Outcome<()>;
+
+    fn set_deadline(&mut self, deadline: Deadline);
 
     fn draw(&mut self, draw: &Draw<'_>) -> Outcome<()>;
 

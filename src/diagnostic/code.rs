@@ -42,6 +42,7 @@ codes! {
     MissingUniform = "missing-uniform",
     MissingExpected = "missing-expected",
     ModuleFailed = "module-failed",
+    MissingInclude = "missing-include",
 
     SyntaxError = "syntax-error",
     UndeclaredName = "undeclared-name",
@@ -53,6 +54,7 @@ codes! {
     Recursion = "recursion",
     UndefinedFunction = "undefined-function",
     InvalidGlsl = "invalid-glsl",
+    LinkMismatch = "link-mismatch",
     UnsupportedConstruct = "unsupported-construct",
     DeviceLimit = "device-limit",
 

@@ -105,6 +105,12 @@ impl Diagnostic {
         self.severity == Severity::Error
     }
 
+    /// The other places that explain it, and then the includes that lead to its own.
+    pub(crate) fn context(&self) -> Vec<(Span, &str)> {
+        let includes = self.span.iter().flat_map(Span::includes).map(|directive| (directive, Span::INCLUDED_HERE));
+        self.related.iter().map(|(span, label)| (span.clone(), label.as_str())).chain(includes).collect()
+    }
+
     pub(crate) fn span_in_file(&self) -> Option<Span> {
         self.span.as_ref().map(Span::in_file).filter(|span| !span.source().is_generated())
     }
@@ -141,7 +147,7 @@ impl Diagnostic {
 
     /// Its place in the decoded `userCode`, if it lies there.
     pub fn code_position(&self) -> Option<Position> {
-        self.span.as_ref().filter(|span| span.is_in_code()).map(Span::start)
+        self.span.as_ref().map(Span::in_part).filter(Span::is_in_code).map(|span| span.start())
     }
 }
 

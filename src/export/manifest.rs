@@ -1,19 +1,21 @@
 //! The manifest. `docs/exports.md` describes each key.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::emit::Emit;
 use super::file_name::shader_file;
 use crate::back::webgpu::Interface;
-use crate::compile::{Compiled, Stage};
+use crate::compile::{Binding, Compiled, Stage, number_of};
 use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
 use crate::layout::Format;
 use crate::plan::Texture;
-use crate::program::{Case, Origin};
+use crate::program::{Case, Origin, Quantity};
 use crate::target::Settings;
 use crate::tensor::{Dtype, Number, Shape};
-use crate::tree::{Scalar, Type};
+use crate::tree::{Scalar, Type, Variable};
 
 #[derive(Serialize)]
 pub struct TensorEntry {
@@ -28,13 +30,19 @@ pub struct TensorEntry {
     pub height: usize,
     pub format: Format,
     pub bytes: usize,
+    /// For a picture, whether its first row is the texture's last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flip: Option<bool>,
+    /// The pass whose last frame it keeps.
+    #[serde(rename = "lastFrameOf", skip_serializing_if = "Option::is_none")]
+    pub last_frame_of: Option<String>,
 }
 
 impl TensorEntry {
     pub fn new(Texture { name, layout, origin, .. }: &Texture, case: &Case, settings: &Settings) -> Self {
         let (input, dtype) = match *origin {
             Origin::Input(index) => (Some(input_name(case, index)), case.inputs[index].dtype),
-            Origin::Pass(index) => (None, case.passes[index].kernel.output_dtype),
+            Origin::Pass(index) | Origin::Previous(index) => (None, case.passes[index].kernel.output_dtype),
         };
         let (width, height, format, bytes) =
             (layout.width(), layout.height(), Format::of(layout, settings), layout.bytes(settings));
@@ -48,6 +56,12 @@ impl TensorEntry {
             height,
             format,
             bytes,
+            flip: layout.pixels.map(|pixels| pixels.is_flipped),
+            last_frame_of: if let Origin::Previous(pass) = *origin {
+                Some(case.passes[pass].name.clone())
+            } else {
+                None
+            },
         }
     }
 }
@@ -72,7 +86,8 @@ fn tensors(compiled: &Compiled) -> Vec<TensorEntry> {
 }
 
 pub fn add_fragment(manifest: &mut Value, compiled: &Compiled, vertex_file: &str) {
-    manifest["vertexShader"] = vertex_file.into();
+    let has_kernel = compiled.all_stages().any(|stage| stage.drawing().is_none());
+    manifest["vertexShader"] = json!(has_kernel.then_some(vertex_file));
     let corners = CORNERS.map(|value| value as i32);
     manifest["attribute"] = json!({"name": ATTRIBUTE, "size": 2, "primitive": "TRIANGLE_STRIP", "values": corners});
     manifest["textures"] = json!(tensors(compiled));
@@ -83,14 +98,46 @@ pub fn fragment_steps(compiled: &Compiled, shader: &dyn Fn(&Stage) -> Value) -> 
     steps(compiled, &|stage| {
         let sampler = |position: usize| {
             let name = &*stage.step.assembly.kernel.variables[position].name;
-            json!({"name": name, "texture": compiled.textures[stage.step.reads[position]].name})
+            let mut entry = json!({"name": name, "texture": compiled.textures[stage.step.reads[position]].name});
+            stage.drawing().inspect(|_| entry["sampling"] = json!(stage.sampling(position)));
+            entry
         };
-        json!({
+        let mut uniforms =
+            Vec::from_iter(stage.parts().flat_map(|part| part.uniforms.iter().map(move |each| (part, each))));
+        let mut seen = HashSet::new();
+        uniforms.retain(|(_, each)| seen.insert(&each.name));
+        let mut entry = json!({
             "fragmentShader": shader(stage),
             "samplers": Value::from_iter(stage.variables_read().map(sampler)),
-            "uniforms": Value::from_iter(stage.uniforms.iter().map(uniform)),
-        })
+            "uniforms": Value::from_iter(uniforms.into_iter().map(|(part, each)| hosted_uniform(part, each))),
+        });
+        if stage.drawing().is_some() {
+            (entry["vertexShader"], entry["mesh"]) = (shader_file(compiled, stage, "vert").into(), json!(mesh(stage)));
+        }
+        entry
     })
+}
+
+/// With what each component follows, if the host changes it between draws.
+fn hosted_uniform(stage: &Stage, each: &Uniform) -> Value {
+    let mut entry = uniform(each);
+    let given = stage.drawing().and_then(|drawing| drawing.host.value_of(&each.name)).unwrap_or_default();
+    let follows = Vec::from_iter(given.iter().map(Quantity::changing_name));
+    if follows.iter().any(Option::is_some) {
+        entry["follows"] = json!(follows);
+    }
+    entry
+}
+
+/// The attributes of a vertex shader of the user's, with four numbers for each vertex.
+fn mesh(stage: &Stage) -> Option<Value> {
+    let (vertex, drawing) = stage.vertex.as_ref().zip(stage.drawing())?;
+    let attributes = vertex.bindings.iter().filter_map(|(id, binding)| {
+        let (Binding::Attribute(bits), Variable { name, ty, .. }) = (binding, &vertex.module[*id]) else { return None };
+        let values = Vec::from_iter(bits.iter().map(|&bits| number_of(ty.scalar().unwrap_or(Scalar::Float), bits)));
+        Some(json!({"name": name, "type": ty.to_string(), "values": values}))
+    });
+    Some(json!({"attributes": Value::from_iter(attributes), "indices": drawing.mesh.corners()}))
 }
 
 /// `interfaces` holds each WebGPU module's by the texture that its stage writes.

@@ -12,6 +12,7 @@ pub use emit::Emit;
 pub use file_name::{escape_file_name, file_stem};
 pub use manifest::TensorEntry;
 
+use crate::check::ShaderKind;
 use crate::compile::with_large_stack;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::program::Case;
@@ -47,6 +48,18 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     };
     let fragment = compile(Engine::Fragment, has(Emit::Js) || has(Emit::Tfjs))?;
     let compute = compile(Engine::Compute, has_webgpu)?;
+    let pictures = fragment
+        .iter()
+        .flat_map(|compiled| compiled.all_stages())
+        .find(|stage| stage.drawing().is_some() || stage.step.assembly.has_pixels());
+    if let Some(stage) = pictures.filter(|stage| has(Emit::Js) || (has(Emit::Tfjs) && stage.drawing().is_some())) {
+        let fault =
+            Diagnostic::error(Code::UnsupportedConstruct, "JavaScript modules hold kernels over tensors, not pictures");
+        let fault = fault
+            .at(stage.step.assembly.kernel.output_shape.span.clone())
+            .with_help("emit `frag`, `vert` and `manifest`");
+        return Err(fault.into());
+    }
     let glsl = if settings.engine == Engine::Compute { &compute } else { &fragment };
 
     let stem = format!("{}.{}", file_stem(case), settings.target);
@@ -54,10 +67,10 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     let mut add = |name: String, bytes: Vec<u8>| artifacts.push(Artifact { name, bytes });
     if let Some(compiled) = glsl.as_ref().filter(|_| has(Emit::Frag)) {
         let extension = if settings.engine == Engine::Compute { "comp" } else { "frag" };
-        compiled
-            .all_stages()
-            .zip(compiled.shaders())
-            .for_each(|(stage, text)| add(shader_file(compiled, stage, extension), text.into()));
+        for stage in compiled.all_stages() {
+            let extension = if stage.kind == ShaderKind::Vertex { "vert" } else { extension };
+            add(shader_file(compiled, stage, extension), stage.shader().text().into());
+        }
     }
     let mut interfaces = Vec::new();
     if let Some(compiled) = compute.as_ref().filter(|_| has_webgpu) {
@@ -76,7 +89,12 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     }
     if let Some(compiled) = &fragment {
         if has(Emit::Vert) {
-            add(format!("{stem}.vert"), compiled.vertex_shader().into());
+            let (shaders, kernels): (Vec<_>, Vec<_>) =
+                compiled.all_stages().partition(|stage| stage.drawing().is_some());
+            kernels.first().into_iter().for_each(|any| add(format!("{stem}.vert"), any.vertex_text().into()));
+            for stage in shaders.into_iter().filter(|stage| stage.kind == ShaderKind::Fragment) {
+                add(shader_file(compiled, stage, "vert"), stage.vertex_text().into());
+            }
         }
         if has(Emit::Js) {
             add(format!("{stem}.mjs"), javascript::module(compiled).into());

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::shader::picture_shape;
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::io::picture::Picture;
 use crate::program::{Case, DataFile, Origin, UniformValue, Values};
 use crate::source::{Source, Spanned};
 use crate::tensor::{Dtype, Tensor};
@@ -22,20 +24,25 @@ impl Case {
         };
         let (input, shape) = (&mut self.inputs[index], tensor.dims().clone());
         let mut readers = Vec::new();
+        let as_picture = |shape| Picture::size_of(shape).and_then(|[height, width, _]| picture_shape(width, height));
         for pass in self.passes.iter_mut().filter(|_| *input.shape != shape) {
             let variables = pass.kernel.variables.iter_mut().enumerate();
             for (position, variable) in
                 variables.filter(|(position, _)| pass.origins[*position] == Origin::Input(index))
             {
-                if variable.shape != *input.shape || pass.repeat.is_some_and(|repeat| repeat.feedback == position) {
+                let (old, new) = match variable.sampler {
+                    Some(_) => (as_picture(&input.shape)?, as_picture(&shape)?),
+                    None => (input.shape.value.clone(), shape.clone()),
+                };
+                if variable.shape != old || pass.repeat.is_some_and(|repeat| repeat.feedback == position) {
                     let message =
                         format!("the pass `{}` needs `{name}` to have shape {}, not {shape}", pass.name, *input.shape);
                     return Err(Diagnostic::error(Code::ShapeMismatch, message).at(input.shape.span.clone()).into());
                 }
-                readers.push(variable);
+                readers.push((variable, new));
             }
         }
-        readers.into_iter().for_each(|variable| (variable.shape, variable.is_shape_assumed) = (shape.clone(), false));
+        readers.into_iter().for_each(|(variable, shape)| (variable.shape, variable.is_shape_assumed) = (shape, false));
         (input.shape.value, input.is_shape_assumed) = (shape, false);
         (input.dtype, input.is_integer) = (tensor.dtype(), tensor.dtype() != Dtype::Float32);
         input.values = Some(Values::Loaded(DataFile::Npy(Arc::new(tensor))));

@@ -1,4 +1,4 @@
-//! Reads `userCode`, `userCodeFile` and `defines`, keeping the way back to each character.
+//! Reads code and `defines`, keeping the way back to each character.
 
 use std::sync::Arc;
 
@@ -12,7 +12,16 @@ use crate::limits::{MAX_CODE_BYTES, MAX_NAMES};
 use crate::program::Define;
 use crate::source::{CodeBuilder, Source, Span, View};
 
-/// `userCode`: a string or an array of lines.
+/// The code of a key such as `userCode`, or of one such as `userCodeFile`.
+pub fn read(node: Node<'_>, loader: &Loader) -> Option<Arc<Source>> {
+    if node.key.ends_with("File") {
+        from_files(node, loader)
+    } else {
+        inline(node).map(|code| loader.traced_to_script(code))
+    }
+}
+
+/// A string or an array of lines.
 pub fn inline(node: Node<'_>) -> Option<Arc<Source>> {
     let mut code = CodeBuilder::default();
     let Some(lines) = node.as_items() else {
@@ -56,23 +65,20 @@ fn push_string(code: &mut CodeBuilder, mut text: &str, literal: &Span) {
     }
 }
 
-/// `userCodeFile`: a path or several, which are joined.
-pub fn from_files(node: Node<'_>, loader: &Loader) -> Option<Arc<Source>> {
+/// A path or several, which are joined.
+fn from_files(node: Node<'_>, loader: &Loader) -> Option<Arc<Source>> {
     let read =
         |path: Node<'_>| node.faults.absorb(loader.source(&loader.path_in(path)?).map_err(|e| e.or_at(&path.span())));
     let paths = node.as_items().map_or_else(|| vec![node], Iterator::collect);
     if paths.is_empty() {
-        return node.faults.report(node.error(Code::InvalidValue, "`userCodeFile` names no file"));
+        return node.faults.report(node.error(Code::InvalidValue, format!("`{}` names no file", node.key)));
     }
     let (mut code, mut size) = (CodeBuilder::default(), 0);
     for path in paths {
         let file = read(path)?;
         size += file.text().len() + 1;
         check_size(node, size)?;
-        code.push(file.text(), file.whole());
-        if !file.text().ends_with('\n') {
-            code.push("\n", file.span(file.text().len()..file.text().len()));
-        }
+        code.push_line(file.whole());
     }
     Some(code.finish(View::File))
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use super::faults::Faults;
 use super::json::{self, Node, Object};
 use super::names::{check_distinct, check_identifier};
+use super::shader::{self, ShaderDraft, ShaderLayer};
 use super::tensor::{self, CONTENT_KEYS, TENSOR_KEYS, TensorSpec};
 use super::{Loader, code};
 use crate::diagnostic::Code;
 use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
-use crate::program::{CustomUniform, Define, Name, UniformValue};
+use crate::program::{CustomUniform, Define, Name, Role, UniformValue};
 use crate::source::{Source, Span, Spanned};
 use crate::target::Target;
 use crate::tensor::{Dtype, Shape};
 use crate::tree::Type;
 
-pub const LAYER_KEYS: &[&str] = &["outputShape", "defines", "inputs", "uniforms", "expected"];
+pub const VALUE_KEYS: &[&str] = &["defines", "inputs", "uniforms"];
 pub const LABEL_KEYS: &[&str] = &["name", "description"];
 pub const FILE_KEYS: &[&str] = &["$schema", "formatVersion", "targets", "cases"];
 pub const PASS_KEYS: &[&str] = &["use", "bind", "repeat", "feedback"];
@@ -31,6 +32,7 @@ pub const KERNEL_KEYS: &[&str] = &[
     "outPackingScheme",
     "outTexUsage",
 ];
+pub const PIXEL_KEYS: &[&str] = &["pixelSteps", "pixelShare"];
 const UNIFORM_TYPES: [&str; 8] = ["float", "vec2", "vec3", "vec4", "int", "ivec2", "ivec3", "ivec4"];
 
 /// A program or a pass. What was absent or faulty is left at its default.
@@ -45,13 +47,15 @@ pub struct Draft {
     pub packed_output: bool,
     pub shape_uniforms: bool,
     pub code: Option<Arc<Source>>,
+    pub shader: Option<ShaderDraft>,
     pub passes: Vec<Draft>,
     /// The values of the file that this pass uses.
     pub defaults: Layer,
     pub layer: Layer,
     pub cases: Vec<(Name, Span, Layer)>,
     pub bindings: Vec<Binding>,
-    pub repeat: Option<(usize, Name)>,
+    pub times: Option<usize>,
+    pub feedback: Option<Name>,
 }
 
 /// The values that a case or the command line can override.
@@ -61,6 +65,7 @@ pub struct Layer {
     pub defines: Vec<Define>,
     pub inputs: Vec<(Name, TensorSpec)>,
     pub uniforms: Vec<UniformValue>,
+    pub shader: ShaderLayer,
     pub expected: Option<ExpectedSpec>,
     /// It has an `expected`, sound or not, that is more than tolerances.
     pub has_expected_values: bool,
@@ -70,6 +75,14 @@ pub struct ExpectedSpec {
     pub tensor: TensorSpec,
     pub atol: Option<f64>,
     pub rtol: Option<f64>,
+    pub pixel_steps: Option<f64>,
+    pub pixel_share: Option<f64>,
+}
+
+impl ExpectedSpec {
+    pub fn of(tensor: TensorSpec) -> Self {
+        Self { tensor, atol: None, rtol: None, pixel_steps: None, pixel_share: None }
+    }
 }
 
 pub struct Binding {
@@ -81,23 +94,69 @@ pub struct Binding {
 pub fn program(root: Node<'_>, loader: &Loader) -> Option<Draft> {
     json::check_format_version(root)?;
     let root = Node { key: "a program", ..root };
-    let object = root.value.as_object().or_else(|| {
+    root.value.as_object().or_else(|| {
         root.faults.report(root.error(Code::InvalidValue, "a program is a JSON object").at(root.span().slice(0..1)))
-    });
-    let object = object.and_then(|_| root.object(&[LABEL_KEYS, FILE_KEYS, BODY_KEYS, KERNEL_KEYS, LAYER_KEYS]))?;
+    })?;
     let mut draft = Draft::default();
-    draft.read(&object, loader);
+    let feedback = if is_shader(root) { &["feedback"][..] } else { &[] };
+    let object = draft.read(root, &[FILE_KEYS, &["expected"], feedback], loader)?;
+    draft.feedback = object.get("feedback").and_then(Node::name);
     draft.targets = object.get("targets").and_then(targets);
-    draft.cases = object.get("cases").and_then(|node| cases(node, loader)).unwrap_or_default();
+    draft.cases = object.get("cases").and_then(|node| cases(node, &draft, loader)).unwrap_or_default();
     if object.get("cases").is_none() {
         require_output_shape(&object, &draft);
     }
     Some(draft)
 }
 
+fn is_shader(node: Node<'_>) -> bool {
+    let has_any = |keys: &[&'static str]| keys.iter().any(|key| node.peek(key).is_some());
+    has_any(shader::BODY_KEYS) && !has_any(BODY_KEYS) && !has_any(&["use"])
+}
+
 impl Draft {
-    /// Takes the keys that programs and passes share, over whatever it already holds.
-    fn read(&mut self, object: &Object<'_>, loader: &Loader) {
+    /// Whether it is a shader, or a pipeline that has one.
+    pub fn draws(&self) -> bool {
+        self.shader.is_some() || self.passes.iter().any(Self::draws)
+    }
+
+    /// Those that give its values, but for `expected`.
+    fn layer_keys(&self) -> Vec<&'static str> {
+        let shape = self.shader.is_none().then_some("outputShape");
+        VALUE_KEYS.iter().chain(shader::LAYER_KEYS.iter().filter(|_| self.draws())).copied().chain(shape).collect()
+    }
+
+    /// Takes the keys that programs and passes share, over whatever it already holds. `own_keys` are the caller's.
+    fn read<'a>(&mut self, node: Node<'a>, own_keys: &[&[&str]], loader: &Loader) -> Option<Object<'a>> {
+        // What it is decides which keys it has.
+        if is_shader(node) {
+            self.shader = Some(ShaderDraft::new(Role::Fragment));
+        } else if let Some(listed) = node.peek("passes") {
+            self.passes = passes(listed, node, loader).unwrap_or_default();
+        }
+        let (bodies, kind) =
+            if self.shader.is_some() { (shader::BODY_KEYS, shader::KEYS) } else { (BODY_KEYS, KERNEL_KEYS) };
+        let layer_keys = self.layer_keys();
+        let object = node.object(&[own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat())?;
+        self.name = object.get("name").and_then(Node::name).or(self.name.take());
+        self.layer = layer(&object, loader);
+        match &mut self.shader {
+            Some(shader) => shader.read(&object, loader),
+            None => self.read_kernel(&object),
+        }
+        match object.one_of(&[bodies, &["use"]].concat()) {
+            Some(body) if !["passes", "use"].contains(&body.key) => self.code = code::read(body, loader),
+            None if !bodies.iter().chain(&["use"]).any(|key| object.mentions(key)) => {
+                let help = "give a kernel's `userCode` or `userCodeFile`, a shader's `fragmentCode` or \
+                            `fragmentCodeFile`, or a pipeline of `passes`";
+                node.faults.add(object.missing("userCode").with_help(help));
+            }
+            _ => {}
+        }
+        Some(object)
+    }
+
+    fn read_kernel(&mut self, object: &Object<'_>) {
         fn set<T>(field: &mut T, value: Option<T>) {
             if let Some(value) = value {
                 *field = value;
@@ -105,32 +164,20 @@ impl Draft {
         }
         let faults = object.node.faults;
         let flag = |key| object.get(key).and_then(Node::boolean);
-        set(&mut self.name, object.get("name").and_then(Node::name).map(Some));
+
         set(&mut self.variable_names, object.get("variableNames").and_then(|node| node.list(MAX_NAMES, identifier)));
         set(&mut self.custom_uniforms, object.get("customUniforms").and_then(|node| node.list(MAX_NAMES, uniform)));
-        set(&mut self.output_dtype, object.get("outputDtype").map(|node| node.choice(&Dtype::ALL, Dtype::name)));
+        set(&mut self.output_dtype, object.get("outputDtype").map(|node| node.choice(&Dtype::OF_KERNELS, Dtype::name)));
         set(&mut self.packed_inputs, flag("packedInputs"));
         set(&mut self.packed_output, flag("packedOutput"));
         set(&mut self.shape_uniforms, flag("enableShapeUniforms"));
         check_distinct(&self.variable_names, &self.custom_uniforms, faults);
         check_tfjs_internals(object);
-        self.layer = layer(object, loader);
-
-        match object.one_of(&[BODY_KEYS, &["use"]].concat()) {
-            Some(node) if node.key == "userCode" => {
-                self.code = code::inline(node).map(|code| loader.traced_to_script(code))
-            }
-            Some(node) if node.key == "userCodeFile" => self.code = code::from_files(node, loader),
-            Some(node) if node.key == "passes" => self.passes = passes(node, object, loader).unwrap_or_default(),
-            None if !BODY_KEYS.iter().chain(&["use"]).any(|key| object.mentions(key)) => faults
-                .add(object.missing("userCode").with_help("give `userCode`, `userCodeFile` or a pipeline of `passes`")),
-            _ => {}
-        }
     }
 }
 
 fn require_output_shape(object: &Object<'_>, draft: &Draft) {
-    let is_kernel = object.get("passes").is_none() && draft.passes.is_empty();
+    let is_kernel = object.get("passes").is_none() && draft.passes.is_empty() && draft.shader.is_none();
     if is_kernel && draft.defaults.output_shape.is_none() && (object.get("use").is_none() || draft.code.is_some()) {
         object.require("outputShape");
     }
@@ -178,6 +225,7 @@ fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
         defines: object.get("defines").and_then(code::defines).unwrap_or_default(),
         inputs: entries("inputs").filter_map(|(name, node)| Some((name, tensor::read(node, loader)?))).collect(),
         uniforms: entries("uniforms").filter_map(|(name, node)| uniform_value(name, node)).collect(),
+        shader: ShaderLayer::read(object),
         expected: object.get("expected").and_then(|node| expected(Node { faults, ..node }, loader)),
         has_expected_values: object.get("expected").is_some_and(|node| tensor::has_values(node.value)),
     }
@@ -189,9 +237,9 @@ pub fn uniform_value(name: Name, node: Node<'_>) -> Option<UniformValue> {
 
 fn expected(node: Node<'_>, loader: &Loader) -> Option<ExpectedSpec> {
     if node.value.as_object().is_none() {
-        return Some(ExpectedSpec { tensor: tensor::read(node, loader)?, atol: None, rtol: None });
+        return tensor::read(node, loader).map(ExpectedSpec::of);
     }
-    let object = node.object(&[CONTENT_KEYS, TENSOR_KEYS, &["atol", "rtol"]])?;
+    let object = node.object_with_newer(&[CONTENT_KEYS, TENSOR_KEYS, &["atol", "rtol"]], PIXEL_KEYS)?;
     let tolerance = |key| {
         let node: Node<'_> = object.get(key)?;
         node.as_number()
@@ -199,13 +247,18 @@ fn expected(node: Node<'_>, loader: &Loader) -> Option<ExpectedSpec> {
             .or_else(|| node.refuse("a number from 0 up"))
     };
     let (atol, rtol) = (tolerance("atol"), tolerance("rtol"));
-    Some(ExpectedSpec { tensor: tensor::from_object(&object, loader)?, atol, rtol })
+    let pixel_steps = object.get("pixelSteps").and_then(|node| node.whole(0..=255)).map(|steps| steps as f64);
+    let share = |node: Node<'_>| {
+        node.as_number().filter(|it| (0.0..1.0).contains(it)).or_else(|| node.refuse("a share from 0 to below 1"))
+    };
+    let pixel_share = object.get("pixelShare").and_then(share);
+    Some(ExpectedSpec { tensor: tensor::from_object(&object, loader)?, atol, rtol, pixel_steps, pixel_share })
 }
 
 /// An object of cases by name, or an array of cases that each have a `name`.
-fn cases(node: Node<'_>, loader: &Loader) -> Option<Vec<(Name, Span, Layer)>> {
+fn cases(node: Node<'_>, program: &Draft, loader: &Loader) -> Option<Vec<(Name, Span, Layer)>> {
     let read = |key: Option<Name>, case: Node<'_>| {
-        let object = case.object(&[LABEL_KEYS, LAYER_KEYS])?;
+        let object = case.object(&[LABEL_KEYS, &program.layer_keys(), &["expected"]])?;
         Some((key.or_else(|| object.require("name")?.name())?, case.span(), layer(&object, loader)))
     };
     let cases = match node.as_items() {
@@ -226,8 +279,8 @@ fn check_unique<'n>(names: impl Iterator<Item = &'n Name>, what: &str, node: Nod
     }
 }
 
-fn passes(node: Node<'_>, pipeline: &Object<'_>, loader: &Loader) -> Option<Vec<Draft>> {
-    for stray in KERNEL_KEYS.iter().filter(|key| **key != "outputDtype").filter_map(|key| pipeline.get(key)) {
+fn passes(node: Node<'_>, pipeline: Node<'_>, loader: &Loader) -> Option<Vec<Draft>> {
+    for stray in KERNEL_KEYS.iter().filter(|key| **key != "outputDtype").filter_map(|key| pipeline.peek(key)) {
         let message = format!("`{}` belongs to a pass, not to the pipeline", stray.key);
         node.faults.add(stray.error(Code::InvalidValue, message));
     }
@@ -244,19 +297,23 @@ fn pass(node: Node<'_>, loader: &Loader) -> Option<Draft> {
         let message = format!("the pipeline has more than the limit of {MAX_PASSES} passes");
         return node.faults.report(node.error(Code::LimitExceeded, message).at(None));
     }
-    let layer_keys = &LAYER_KEYS[..LAYER_KEYS.len() - 1];
-    let object = node.object(&[LABEL_KEYS, PASS_KEYS, BODY_KEYS, KERNEL_KEYS, layer_keys])?;
-    let mut draft = match object.get("use") {
-        Some(path) => used(path, loader).unwrap_or_default(),
-        None => object.require("name").map(|_| Draft::default()).unwrap_or_default(),
-    };
-    draft.read(&object, loader);
+    let mut draft = node.peek("use").and_then(|path| used(path, loader)).unwrap_or_default();
+    let object = draft.read(node, &[PASS_KEYS], loader)?;
+    if object.get("use").is_none() {
+        object.require("name");
+    }
+    for stray in ["time", "frames", "frameRate"].into_iter().filter_map(|key| object.get(key)) {
+        let message = format!("`{}` belongs to the pipeline, not to a pass", stray.key);
+        node.faults.add(stray.error(Code::InvalidValue, message));
+    }
     require_output_shape(&object, &draft);
     let bindings = object.get("bind").and_then(|bind| bind.entries(MAX_NAMES)).into_iter().flatten();
     draft.bindings = bindings.filter_map(|(variable, node)| binding(variable, node)).collect();
     if let Some(node) = object.get("repeat").or(object.get("feedback")) {
-        let times = object.require("repeat").and_then(|times| times.whole(1..=MAX_REPEATS));
-        draft.repeat = times.zip(object.require("feedback").and_then(Node::name));
+        // A shader's feedback may also come from its last frame.
+        let times = if draft.shader.is_some() { object.get("repeat") } else { object.require("repeat") };
+        draft.times = times.and_then(|times| times.whole(1..=MAX_REPEATS));
+        draft.feedback = object.require("feedback").and_then(Node::name);
         if !draft.passes.is_empty() {
             node.faults.add(node.error(Code::InvalidValue, "only a single kernel can be repeated, not a pipeline"));
         }
@@ -268,9 +325,16 @@ fn pass(node: Node<'_>, loader: &Loader) -> Option<Draft> {
 fn used(node: Node<'_>, loader: &Loader) -> Option<Draft> {
     let path = loader.path_in(node)?;
     let source = node.faults.absorb(loader.source(&path).map_err(|error| error.or_at(&node.span())))?;
-    let value = node.faults.absorb(json::parse(&source))?;
-    let root = Node { value: &value, source: &source, ..node };
-    let draft = loader.within(&path, node.span(), node.faults, || program(root, loader))?;
+    let draft = match shader::role_of(&path) {
+        Some(_) => {
+            Draft { shader: Some(ShaderDraft::new(Role::Fragment)), ..shader::bare(&path, &source, node.faults)? }
+        }
+        None => {
+            let value = node.faults.absorb(json::parse(&source))?;
+            let root = Node { value: &value, source: &source, ..node };
+            loader.within(&path, node.span(), node.faults, || program(root, loader))?
+        }
+    };
     let name = draft.name.as_ref().map_or_else(|| stem(&path), |name| name.value.clone());
     let defaults = Layer { inputs: Vec::new(), expected: None, ..draft.layer };
     Some(Draft { name: Some(node.spanned(name)), defaults, layer: Layer::default(), cases: Vec::new(), ..draft })

@@ -46,7 +46,7 @@ fn syntax_help(from_fault: &str) -> Option<&'static str> {
     if starts_with(&["NaN", "Infinity"]) {
         Some("write non-finite numbers as the strings `\"NaN\"`, `\"Infinity\"` and `\"-Infinity\"`")
     } else if starts_with(&["#version", "precision ", "void "]) {
-        Some("this is GLSL: name it in a program's `userCodeFile`; only `check` takes a plain `.frag` or `.vert` file")
+        Some("this is GLSL: end a shader's name in `.frag` or `.glsl`, and name a kernel in a program's `userCodeFile`")
     } else if starts_with(&["```"]) {
         Some("this is a Markdown fence: remove it, and the one at the end")
     } else if starts_with(&["'", "`", "“", "”", "‘", "’"]) {
@@ -134,6 +134,12 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// The value of a key, before the object as a whole is read.
+    pub fn peek(self, key: &'a str) -> Option<Node<'a>> {
+        let value = &self.value.as_object()?.get(key)?.value;
+        value.as_null_keyword().is_none().then_some(Node { value, key, ..self })
+    }
+
     pub fn as_items(self) -> Option<impl ExactSizeIterator<Item = Node<'a>>> {
         Some(self.value.as_array()?.elements.iter().map(move |value| Node { value, ..self }))
     }
@@ -170,15 +176,24 @@ impl<'a> Node<'a> {
 
     /// An object whose keys should be among `known`.
     pub fn object(self, known: &[&[&str]]) -> Option<Object<'a>> {
+        self.object_with_newer(known, &[])
+    }
+
+    /// A near miss of a `newer` key is only a warning, since files may have had it before that key existed.
+    pub fn object_with_newer(self, known: &[&[&str]], newer: &[&str]) -> Option<Object<'a>> {
         const MOST_KEYS: usize = 4096;
         let known = known.concat();
-        let (entries, unknown): (Vec<_>, Vec<_>) =
-            self.entries(MOST_KEYS)?.into_iter().partition(|(key, _)| known.contains(&key.as_str()));
+        let (entries, unknown): (Vec<_>, Vec<_>) = self
+            .entries(MOST_KEYS)?
+            .into_iter()
+            .partition(|(key, _)| known.iter().chain(newer).any(|known| **key == **known));
         let mut misspelt = Vec::new();
         for (key, _) in unknown {
             let meant = near_miss(&key, known.iter().copied());
             misspelt.extend(meant.map(str::to_owned));
-            self.faults.add(unknown_name(Code::UnknownKey, format!("unknown key `{}`", excerpt(&key)), &key, meant));
+            let fault = unknown_name(Code::UnknownKey, format!("unknown key `{}`", excerpt(&key)), &key, meant);
+            let newer = near_miss(&key, newer.iter().copied()).filter(|_| meant.is_none());
+            self.faults.add(fault.with_helps(newer.map(|newer| format!("did you mean `{newer}`?"))));
         }
         Some(Object { node: self, entries, misspelt })
     }

@@ -4,12 +4,15 @@ mod changes;
 mod code;
 mod draft;
 mod faults;
+mod host;
+mod include;
 pub mod json;
 mod module;
 mod names;
 mod overrides;
 mod profile;
 mod resolve;
+mod shader;
 mod template;
 mod tensor;
 
@@ -20,29 +23,32 @@ use std::sync::Arc;
 pub use changes::CALLER;
 pub use faults::unknown_name;
 pub use module::is_module;
-pub use overrides::{COMMAND_LINE, Overrides};
+pub use overrides::{COMMAND_LINE, Overrides, ShaderOverrides};
+pub use shader::{role_in, role_of, snapshot_path};
 pub use tensor::{CONTENT_KEYS, TENSOR_KEYS, has_values};
 
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::io::{self, picture::PixelRange};
-use crate::program::{DataFile, Program};
+use crate::program::{Case, DataFile, Host, Program, Role, UserCode};
 use crate::source::{Source, Span};
+use crate::syntax::Expanded;
 use crate::target::Target;
 use draft::{Draft, Layer};
 use faults::Faults;
+use include::Surroundings;
 use json::Node;
 use resolve::Resolution;
 
 pub const SCHEMA: &str = include_str!("schema.json");
 
 impl Program {
-    /// Reads a program file, and the files that it names.
+    /// Reads a program file or a shader, and the files that it names.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Loader::default().program(path.as_ref(), &io::read_source(path.as_ref())?)
     }
 
-    /// Reads a program from `json` as if that were the content of the file at `path`.
+    /// Reads a program from `json`, or a shader from its code, as if that were the content of the file at `path`.
     pub fn parse(path: impl AsRef<Path>, json: &str) -> Result<Self> {
         let source = Source::file(path.as_ref().display().to_string(), json.trim_start_matches('\u{feff}'));
         Loader::default().program(path.as_ref(), &source)
@@ -56,6 +62,8 @@ pub struct Loader {
     pub pixel_range: Option<PixelRange>,
     /// Off where `expected` is unused or about to be replaced. A faulty one then counts as absent.
     pub reads_expected: bool,
+    /// Whether a bare shader gets the result that was blessed beside it as its `expected`.
+    pub finds_snapshots: bool,
     files: RefCell<Vec<PathBuf>>,
     /// A file that many cases or passes name is held once.
     data_files: RefCell<Vec<(tensor::DataKey, DataFile)>>,
@@ -75,7 +83,7 @@ impl Default for Loader {
 impl Loader {
     pub fn new(overrides: Overrides, pixel_range: Option<PixelRange>, reads_expected: bool) -> Self {
         let (files, data_files, open, passes, script) = Default::default();
-        Self { overrides, pixel_range, reads_expected, files, data_files, open, passes, script }
+        Self { overrides, pixel_range, reads_expected, finds_snapshots: false, files, data_files, open, passes, script }
     }
 
     /// The programs in a file: one, or as many as a JavaScript module exports.
@@ -92,9 +100,13 @@ impl Loader {
     pub fn load_if_program(&self, path: &Path) -> Option<Result<Program>> {
         let attempt = || {
             let source = self.source(path)?;
+            if role_of(path).is_some() {
+                return self.bare_shader(path, &source).map(Some);
+            }
             let value = json::parse(&source)?;
             let has = |key: &&str| value.as_object().is_some_and(|object| object.get(key).is_some());
-            draft::BODY_KEYS.iter().any(has).then(|| self.interpret(path, &source, &value)).transpose()
+            let is_program = draft::BODY_KEYS.iter().chain(shader::BODY_KEYS).any(has);
+            is_program.then(|| self.interpret(path, &source, &value, true)).transpose()
         };
         attempt().transpose()
     }
@@ -105,15 +117,44 @@ impl Loader {
     }
 
     fn program(&self, path: &Path, source: &Arc<Source>) -> Result<Program> {
-        self.interpret(path, source, &json::parse(source)?)
+        if role_of(path).is_some() {
+            return self.bare_shader(path, source);
+        }
+        self.interpret(path, source, &json::parse(source)?, false)
     }
 
-    fn interpret(&self, path: &Path, source: &Arc<Source>, value: &jsonc_parser::ast::Value<'_>) -> Result<Program> {
+    fn bare_shader(&self, path: &Path, source: &Arc<Source>) -> Result<Program> {
+        let (faults, overlooked) = (Faults::default(), Faults::default());
+        let mut draft = shader::bare(path, source, &faults);
+        if let Some(draft) = draft.as_mut().filter(|_| self.finds_snapshots) {
+            let faults = if self.reads_expected { &faults } else { &overlooked };
+            draft.layer = shader::snapshot(path, source, self, faults).unwrap_or_default();
+        }
+        draft.iter().try_for_each(|draft| self.overrides.check_kind(draft))?;
+        self.finish(draft, path, source.span(0..0), faults)
+    }
+
+    /// Flags for another kind of program are let pass if this one `is_found` in a folder.
+    fn interpret(
+        &self,
+        path: &Path,
+        source: &Arc<Source>,
+        value: &jsonc_parser::ast::Value<'_>,
+        is_found: bool,
+    ) -> Result<Program> {
         let faults = Faults::default();
         let root = Node { value, key: "", source, faults: &faults };
         self.passes.set(0);
-        let draft = self.within(path, root.span(), &faults, || draft::program(root, self));
-        let program = draft.map(|draft| self.resolve(&draft, path, root));
+        let (draft, object) = (self.within(path, root.span(), &faults, || draft::program(root, self)), root.span());
+        draft
+            .iter()
+            .filter(|_| !is_found && !faults.has_errors())
+            .try_for_each(|draft| self.overrides.check_kind(draft))?;
+        self.finish(draft, path, object, faults)
+    }
+
+    fn finish(&self, draft: Option<Draft>, path: &Path, object: Span, faults: Faults) -> Result<Program> {
+        let (source, program) = (object.source(), draft.map(|draft| self.resolve(&draft, path, &object, &faults)));
         let diagnostics = faults.into_sorted().into_iter().map(|fault| fault.in_file(source.name())).collect();
         let warnings = Error::unless_only_warnings(diagnostics)?;
         let program = program.filter(|program| program.cases().next().is_some());
@@ -123,29 +164,43 @@ impl Loader {
         Ok(Program { warnings, ..program })
     }
 
-    fn resolve(&self, draft: &Draft, path: &Path, root: Node<'_>) -> Program {
+    fn resolve(&self, draft: &Draft, path: &Path, root: &Span, faults: &Faults) -> Program {
         let name = draft.name.as_ref().map_or_else(|| default_name(path), |name| name.value.clone());
-        let command_line = self.overrides.layer(draft, self, root.faults);
-        let (is_damaged, reads_expected) = (root.faults.has_errors(), self.reads_expected);
+        let command_line = self.overrides.layer(draft, self, faults);
+        let shader_overrides = &self.overrides.for_shaders(self, faults);
+        let (is_damaged, loader) = (faults.has_errors(), self);
         let resolve = |case_name, object, overrides: &[&Layer], faults: &Faults| {
-            let request =
-                Resolution { program_name: &name, draft, case_name, object, overrides, is_damaged, reads_expected };
+            let request = Resolution {
+                program_name: &name,
+                draft,
+                case_name,
+                object,
+                overrides,
+                shader_overrides,
+                loader,
+                is_damaged,
+            };
             resolve::case(&request, faults)
         };
         let named = draft.cases.iter();
-        let named_cases = named.filter_map(|(name, object, layer)| {
-            resolve(Some(name), object.clone(), &[layer, &command_line], root.faults)
-        });
-        let named_cases = named_cases.collect();
+        let named_cases = named
+            .filter_map(|(name, object, layer)| resolve(Some(name), object.clone(), &[layer, &command_line], faults));
+        let named_cases: Vec<_> = named_cases.collect();
 
         // Where cases share the file's values, those alone need not make a program.
-        let has_shape = draft.layer.output_shape.is_some() || !draft.passes.is_empty();
+        let has_shape = draft.layer.output_shape.is_some() || !draft.passes.is_empty() || draft.shader.is_some();
         let is_base_a_case = draft.cases.is_empty() || (draft.layer.has_expected_values && has_shape);
         let overlooked = Faults::default();
-        let base = resolve(None, root.span(), &[&command_line], if is_base_a_case { root.faults } else { &overlooked });
+        let base = resolve(None, root.clone(), &[&command_line], if is_base_a_case { faults } else { &overlooked });
         let base = base.filter(|_| !overlooked.has_errors());
-        let targets = draft.targets.clone().unwrap_or_else(|| vec![Target::default()]);
+        let usual = || named_cases.first().or(base.as_ref()).map(usual_target).unwrap_or_default();
+        let targets = draft.targets.clone().unwrap_or_else(|| vec![usual()]);
         Program { name, targets, base, is_base_a_case, named_cases, warnings: Vec::new() }
+    }
+
+    fn with_includes<'s>(&self, code: &Arc<Source>, surroundings: impl Fn(Target) -> Surroundings<'s>) -> UserCode {
+        let expand = || Arc::new(Target::ALL.map(|target| include::expand(code, &surroundings(target), self)));
+        UserCode { source: Arc::clone(code), included: include::may_include(code).then(expand) }
     }
 
     /// Code that a script built has its places in that script.
@@ -206,6 +261,30 @@ impl Loader {
     }
 }
 
+/// A built-in host, or the one in a file.
+pub fn host_named(name: &str) -> Result<Arc<Host>> {
+    let (faults, span) = (Faults::default(), Source::file(COMMAND_LINE, name).whole());
+    let host = host::named(name, name.as_ref(), span, &Loader::default(), &faults).filter(|_| !faults.has_errors());
+    host.ok_or_else(|| Error { diagnostics: faults.into_sorted() })
+}
+
+/// WebGL 1, if every pass is a shader that is written for it.
+fn usual_target(case: &Case) -> Target {
+    const ONLY_IN_100: [&str; 6] = ["attribute", "varying", "gl_FragColor", "gl_FragData", "texture2D", "textureCube"];
+    let of_each = case.passes.iter().map(|pass| match (&pass.kernel.drawing, &pass.kernel.code) {
+        (Some(drawing), code) if drawing.role == Role::Library => {
+            let code = code.for_target(Target::Webgl2).unwrap_or(Arc::clone(&code.source));
+            let tokens = Expanded::new(code.text(), Target::Webgl2).unwrap_or_default();
+            let is_old = (0..tokens.len()).any(|at| ONLY_IN_100.contains(&tokens.text(at)))
+                && !drawing.host.fragment.has_version();
+            drawing.language(&code, if is_old { Target::Webgl1 } else { Target::Webgl2 })
+        }
+        (Some(drawing), code) => drawing.language(code, Target::Webgl2),
+        (None, _) => Target::Webgl2,
+    });
+    of_each.min().unwrap_or_default()
+}
+
 fn default_name(path: &Path) -> String {
     if path == Path::new(io::STDIN) { "stdin".to_owned() } else { draft::stem(path) }
 }
@@ -213,6 +292,7 @@ fn default_name(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::draft::*;
+    use super::shader;
     use super::tensor::{CONTENT_KEYS, TENSOR_KEYS};
 
     #[test]
@@ -225,9 +305,11 @@ mod tests {
             read.sort();
             assert_eq!(described, read, "{pointer}");
         };
-        assert_keys("/properties", &[FILE_KEYS, &["expected"]]);
+        assert_keys("/properties", &[FILE_KEYS, &["expected", "feedback"]]);
+        assert_keys("/$defs/shader/properties", &[shader::BODY_KEYS, shader::KEYS]);
+        assert_keys("/$defs/shaderValues/properties", &[shader::LAYER_KEYS]);
         assert_keys("/$defs/kernel/properties", &[LABEL_KEYS, BODY_KEYS, KERNEL_KEYS]);
-        assert_keys("/$defs/values/properties", &[&LAYER_KEYS[..4]]);
+        assert_keys("/$defs/values/properties", &[VALUE_KEYS, &["outputShape"]]);
         assert_keys("/$defs/pass/properties", &[PASS_KEYS]);
         assert_keys("/$defs/tensorObject/properties", &[CONTENT_KEYS, TENSOR_KEYS]);
     }

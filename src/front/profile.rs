@@ -10,7 +10,7 @@ use crate::io;
 use crate::limits::MAX_TEXTURE_SIZE;
 use crate::target::{Profile, ShaderLimits, Squaring};
 
-const LIMIT_KEYS: &[&str] = &["maxSamplers", "maxUniformVectors", "maxInt"];
+const LIMIT_KEYS: &[&str] = &["maxSamplers", "maxUniformVectors", "maxVaryingVectors", "maxInt"];
 const PROFILE_KEYS: &[&str] = &[
     "formatVersion",
     "name",
@@ -64,6 +64,7 @@ fn limits(object: &Object<'_>, inherited: ShaderLimits) -> ShaderLimits {
     ShaderLimits {
         samplers: limit("maxSamplers", 1024, inherited.samplers),
         uniform_vectors: limit("maxUniformVectors", 1 << 16, inherited.uniform_vectors),
+        varying_vectors: limit("maxVaryingVectors", 1024, inherited.varying_vectors),
         max_int: limit("maxInt", i32::MAX as usize, inherited.max_int),
     }
 }

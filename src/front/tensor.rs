@@ -18,6 +18,14 @@ use crate::tensor::{Dtype, Generator, Number, Shape};
 pub const CONTENT_KEYS: &[&str] = &["data", "file", "fill", "range", "random"];
 pub const TENSOR_KEYS: &[&str] = &["shape", "dtype", "pixelRange"];
 
+const DTYPES: [(&str, Dtype); 5] = [
+    ("float32", Dtype::Float32),
+    ("int32", Dtype::Int32),
+    ("bool", Dtype::Bool),
+    ("uint32", Dtype::Uint32),
+    ("rgba8", Dtype::Float32),
+];
+
 /// A file and how it is read.
 pub type DataKey = (PathBuf, Option<Dtype>, Option<PixelRange>);
 
@@ -36,6 +44,8 @@ pub struct TensorSpec {
     pub span: Span,
     pub shape: Option<Shape>,
     pub dtype: Option<Dtype>,
+    /// Its `dtype` is `rgba8`: a kernel gets it as the texture of a picture.
+    pub is_raw: bool,
     pub content: Option<Spanned<Content>>,
 }
 
@@ -47,6 +57,10 @@ pub struct Content {
 }
 
 impl TensorSpec {
+    pub fn of(content: Spanned<Content>) -> Self {
+        Self { span: content.span.clone(), shape: None, dtype: None, is_raw: false, content: Some(content) }
+    }
+
     /// The shape that it has whatever its surroundings.
     pub fn own_shape(&self) -> Option<&Shape> {
         self.shape.as_ref().or_else(|| self.content.as_ref()?.shape.as_ref())
@@ -88,15 +102,14 @@ impl TensorSpec {
 pub fn read(node: Node<'_>, loader: &Loader) -> Option<TensorSpec> {
     match node.value {
         Value::Object(_) => from_object(&node.object(&[CONTENT_KEYS, TENSOR_KEYS])?, loader),
-        _ => {
-            Some(TensorSpec { span: node.span(), shape: None, dtype: None, content: Some(node.spanned(listed(node)?)) })
-        }
+        _ => Some(TensorSpec::of(node.spanned(listed(node)?))),
     }
 }
 
 pub fn from_object(object: &Object<'_>, loader: &Loader) -> Option<TensorSpec> {
     let shape = object.get("shape").map(shape);
-    let mut dtype = object.get("dtype").and_then(|node| node.choice(&Dtype::ALL, Dtype::name));
+    let named = object.get("dtype").and_then(|node| node.choice(&DTYPES, |(name, _)| name));
+    let (mut dtype, is_raw) = (named.map(|(_, dtype)| dtype), named.is_some_and(|(name, _)| name == "rgba8"));
     let content = object.one_of(CONTENT_KEYS).map(|node| {
         let generated = |generator| Content { values: Values::Generated(generator), shape: None };
         Some(node.spanned(match node.key {
@@ -114,7 +127,7 @@ pub fn from_object(object: &Object<'_>, loader: &Loader) -> Option<TensorSpec> {
     });
     // A part that is present but faulty makes the whole unusable.
     let (shape, content) = (shape.map_or(Some(None), |s| s.map(Some))?, content.map_or(Some(None), |c| c.map(Some))?);
-    Some(TensorSpec { span: object.node.span(), shape, dtype, content })
+    Some(TensorSpec { span: object.node.span(), shape, dtype, is_raw, content })
 }
 
 pub fn shape(node: Node<'_>) -> Option<Shape> {
@@ -227,5 +240,5 @@ pub fn from_file(
     loader.data_files.borrow_mut().extend(is_new.then(|| (key, file.clone())));
     let dtype = Some(file.dtype());
     let content = Content { shape: Some(file.shape().clone()), values: Values::Loaded(file) };
-    Some(TensorSpec { span: span.clone(), shape: None, dtype, content: Some(Spanned { value: content, span }) })
+    Some(TensorSpec { dtype, ..TensorSpec::of(Spanned { value: content, span }) })
 }

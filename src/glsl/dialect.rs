@@ -83,7 +83,8 @@ pub const ATTRIBUTE: &str = "glc_position";
 /// The values of [`ATTRIBUTE`]: a triangle strip that covers the viewport.
 pub const CORNERS: [f32; 8] = [-1.0, -1.0, 1.0, -1.0, -1.0, 1.0, 1.0, 1.0];
 
-pub fn vertex_shader(target: Target) -> String {
+/// `varying` goes from 0 to 1 across the output.
+pub fn vertex_shader(target: Target, varying: &str) -> String {
     let (version, input, output) = match target {
         Target::Webgl1 => ("", "attribute", "varying"),
         Target::Webgl2 => ("#version 300 es\n", "in", "out"),
@@ -92,10 +93,10 @@ pub fn vertex_shader(target: Target) -> String {
         "{version}precision highp float;
 
 {input} vec2 {ATTRIBUTE};
-{output} vec2 resultUV;
+{output} vec2 {varying};
 
 void main() {{
-  resultUV = 0.5 * {ATTRIBUTE} + 0.5;
+  {varying} = 0.5 * {ATTRIBUTE} + 0.5;
   gl_Position = vec4({ATTRIBUTE}, 0.0, 1.0);
 }}
 "

@@ -16,7 +16,7 @@ pub struct Mentions {
 
 impl Mentions {
     pub fn of(kernel: &Kernel, target: Target) -> Self {
-        let defines = kernel.defines.iter().map(|define| format!("#define {} {}\n", *define.name, *define.value));
+        let defines = kernel.defines.iter().map(|define| define.directive() + "\n");
         let text = defines.collect::<String>() + kernel.code.text();
         // Code that is past a limit is refused when it is validated.
         let code = Expanded::new(&text, target).unwrap_or_default();

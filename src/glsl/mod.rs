@@ -1,9 +1,10 @@
-//! Wraps a kernel's code in the prelude that it needs.
+//! Wraps a kernel's code in the prelude that it needs, and a shader's in its host's.
 
 mod catalog;
 mod dialect;
 mod entry;
 mod helper;
+mod hosted;
 mod index;
 mod input;
 mod int;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashSet;
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use entry::TEXEL_FUNCTION;
 pub use helper::{Helper, Overload, Uniform};
+pub use hosted::write as hosted;
 pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
 pub use mentions::Mentions;
@@ -97,7 +99,7 @@ impl Assembly {
             writer.item(&format!("uniform {};", uniform.ty.declare(&uniform.name)), Some(&uniform.name.span));
         }
         for define in &kernel.defines {
-            writer.item(format!("#define {} {}", *define.name, *define.value).trim_end(), Some(&define.name.span));
+            writer.item(&define.directive(), Some(&define.name.span));
         }
         writer.gap();
         writer.code(&kernel.code);
@@ -107,13 +109,14 @@ impl Assembly {
             writer.lines(&format!("#undef main\nvoid {entry}() {{\n  glc_main();\n{finish}}}"));
         }
         let uniforms = helpers.iter().filter_map(|helper| helper.uniform.clone()).collect();
-        writer.finish(kernel.code.clone(), catalog, uniforms)
+        writer.finish(kernel.code.source.clone(), catalog, uniforms)
     }
 
     /// The shorter getters that the code does not call. Its tokens tell, so most shaders are written only once.
     pub fn uncalled_getters(&self, mentions: &Mentions) -> Vec<Overload> {
         let shorter = self.kernel.variables.iter().zip(&self.inputs).filter_map(|(variable, layout)| {
-            Some((variable.getter(), kept_axes(layout).len())).filter(|(_, arity)| *arity < layout.shape.rank())
+            Some((variable.getter(), kept_axes(layout).len()))
+                .filter(|(_, arity)| *arity < layout.shape.rank() && layout.pixels.is_none())
         });
         let uncalled = shorter.filter(|call| !mentions.getter_calls.contains(call));
         uncalled.map(|(name, arity)| (name, vec!["int".to_owned(); arity])).collect()
@@ -127,6 +130,9 @@ impl Assembly {
 
     /// Few kernels name glc's extras, which take as long to write as all the rest.
     fn catalog(&self, mentions: &Mentions, dialect: Dialect, with_extras: bool) -> Catalog {
+        if self.has_pixels() {
+            return self.with_matrices().catalog(mentions, dialect, with_extras);
+        }
         let (kernel, prelude) = (&self.kernel, Prelude::of(dialect));
         let output = output::address(&self.output, dialect, kernel.shape_uniforms);
         let inputs: Vec<_> = (0..self.inputs.len()).map(|position| Input::new(self, position, dialect)).collect();
@@ -153,6 +159,18 @@ impl Assembly {
         catalog
     }
 
+    pub fn has_pixels(&self) -> bool {
+        self.inputs.iter().chain([&self.output]).any(|layout| layout.pixels.is_some())
+    }
+
+    /// As in TensorFlow.js, a picture's getter gives its red channel. `setOutput` takes a whole pixel.
+    fn with_matrices(&self) -> Self {
+        let as_matrix =
+            |layout: &Layout, packed| layout.pixels.map_or_else(|| layout.clone(), |_| layout.as_matrix(packed));
+        let inputs = self.inputs.iter().map(|input| as_matrix(input, false)).collect();
+        Self { kernel: self.kernel.clone(), inputs, output: as_matrix(&self.output, true) }
+    }
+
     /// What `userCode` must hold to run in TensorFlow.js itself: the code, its defines, and glc's extras.
     pub fn for_tfjs(&self, mentions: &Mentions) -> String {
         // These need nothing that GLSL ES 1.00 lacks, and TensorFlow.js picks the version at run time.
@@ -168,11 +186,11 @@ impl Assembly {
             writer.item(&extra.text.replace("glc_isnan", "isnan"), None);
         }
         for define in &self.kernel.defines {
-            writer.item(format!("#define {} {}", *define.name, *define.value).trim_end(), None);
+            writer.item(&define.directive(), None);
         }
         writer.code(&self.kernel.code);
         writer
-            .finish(self.kernel.code.clone(), Catalog::default(), Vec::new())
+            .finish(self.kernel.code.source.clone(), Catalog::default(), Vec::new())
             .text()
             .trim_start_matches('\n')
             .to_owned()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::helper::Uniform;
+use crate::program::Host;
 use crate::source::{Source, Span};
 
 #[derive(Clone, Debug)]
@@ -18,14 +19,22 @@ pub struct Shader {
     pub catalog: Catalog,
     /// The uniforms of the prelude that it does use.
     pub uniforms: Vec<Uniform>,
+    /// Whose text is around the code, unless it is a kernel or has none.
+    pub host: Option<Arc<Host>>,
 }
 
 impl Shader {
     /// A shader that is all the user's.
+    #[cfg(any(test, fuzzing))]
     pub fn plain(code: Arc<Source>) -> Self {
         let mut writer = Writer::default();
         writer.code(&code);
         writer.finish(code, Catalog::default(), Vec::new())
+    }
+
+    /// The same, ending with the user's code.
+    pub fn without_epilogue(&self) -> Self {
+        Self { source: Source::file(self.source.name(), &self.text()[..self.code_range.end]), ..self.clone() }
     }
 
     pub fn text(&self) -> &str {
@@ -69,6 +78,24 @@ impl Writer {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// Lines that were written from what stands at `span`.
+    pub fn placed(&mut self, text: &str, span: Span) {
+        let start = self.text.len();
+        self.lines(text);
+        self.declarations.push((start..self.text.len(), span));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        let start = self.text.len();
+        self.text += &other.text;
+        self.declarations
+            .extend(other.declarations.into_iter().map(|(at, span)| (start + at.start..start + at.end, span)));
+    }
+
     /// Leaves one blank line.
     pub fn gap(&mut self) {
         if !self.text.ends_with("\n\n") {
@@ -82,9 +109,10 @@ impl Writer {
         if is_block {
             self.gap();
         }
-        let start = self.text.len();
-        self.lines(text);
-        self.declarations.extend(from.map(|span| (start..self.text.len(), span.clone())));
+        match from {
+            Some(span) => self.placed(text, span.clone()),
+            None => self.lines(text),
+        }
         if is_block {
             self.gap();
         }
@@ -97,6 +125,6 @@ impl Writer {
 
     pub fn finish(self, code: Arc<Source>, catalog: Catalog, uniforms: Vec<Uniform>) -> Shader {
         let Self { text, code_range, declarations } = self;
-        Shader { source: Source::file("<shader>", text), code, code_range, declarations, catalog, uniforms }
+        Shader { source: Source::file("<shader>", text), code, code_range, declarations, catalog, uniforms, host: None }
     }
 }

@@ -156,5 +156,6 @@ pub fn write(tensor: &Tensor, file: &mut dyn Write) -> io::Result<()> {
         Dtype::Float32 => write_as(tensor, file, |value| value as f32),
         Dtype::Int32 => write_as(tensor, file, |value| value as i32),
         Dtype::Bool => write_as(tensor, file, |value| value != 0.0),
+        Dtype::Uint32 => write_as(tensor, file, |value| value as u32),
     }
 }

@@ -7,6 +7,7 @@ use png::{BitDepth, ColorType};
 
 use super::{cannot, damaged, refuse_large_compact, refuse_stream, write_atomically};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::layout::widened;
 use crate::tensor::{Dtype, Shape, Tensor};
 
 /// The values that stand for no light and for full light.
@@ -26,7 +27,9 @@ pub struct Png {
     bytes: Vec<u8>,
     pub shape: Shape,
     pub dtype: Dtype,
-    range: Option<PixelRange>,
+    range: PixelRange,
+    /// The sample that stands for full light.
+    full: f64,
 }
 
 impl Png {
@@ -54,8 +57,22 @@ impl Png {
             return Err(damaged(path, "its first frame does not fill it"));
         }
         while reader.next_row().map_err(invalid)?.is_some() {}
+        let full = if reader.output_color_type().1 == BitDepth::Sixteen { 65535.0 } else { 255.0 };
+        // Grey samples of fewer than 8 bits have been stretched to a byte.
+        let is_grey = reader.info().color_type == ColorType::Grayscale;
+        let largest_sample = if is_grey { f64::from((1 << reader.info().bit_depth as u8) - 1) } else { full };
+        let range = range.unwrap_or(if dtype == Dtype::Int32 { [0.0, largest_sample] } else { default_range(dtype) });
         drop(reader);
-        Ok(Self { bytes, shape, dtype, range })
+        Ok(Self { bytes, shape, dtype, range, full })
+    }
+
+    pub fn range(&self) -> PixelRange {
+        self.range
+    }
+
+    /// The difference between the values of one sample and the next.
+    pub fn step(&self) -> f64 {
+        (self.range[1] - self.range[0]).abs() / self.full
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> + use<> {
@@ -65,12 +82,7 @@ impl Png {
         let mut bytes = vec![0; self.shape.elements() * sample_bytes];
         reader.next_frame(&mut bytes).expect(SOUND);
 
-        let full = f64::from((1 << (8 * sample_bytes)) - 1);
-        // Grey samples of fewer than 8 bits have been stretched to a byte.
-        let is_grey = reader.info().color_type == ColorType::Grayscale;
-        let largest_sample = if is_grey { f64::from((1 << reader.info().bit_depth as u8) - 1) } else { full };
-        let [low, high] =
-            self.range.unwrap_or(if dtype == Dtype::Int32 { [0.0, largest_sample] } else { default_range(dtype) });
+        let ([low, high], full) = (self.range, self.full);
         (0..self.shape.elements()).map(move |index| {
             let sample = &bytes[index * sample_bytes..][..sample_bytes];
             let level = sample.iter().fold(0.0, |level, &byte| 256.0 * level + f64::from(byte));
@@ -128,9 +140,30 @@ impl Picture {
         let [height, width, channels] = Self::size_of(tensor.dims())?;
         let color = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][channels - 1];
         let [low, high] = range.unwrap_or(default_range(tensor.dtype()));
-        let levels = tensor.values().map(|value| (255.0 * (value - low) / (high - low)).round());
-        let clamped = levels.clone().filter(|level| !(0.0..=255.0).contains(level)).count();
-        Ok((Self { width, height, color, bytes: levels.map(|level| level as u8).collect() }, clamped))
+        let mut clamped = 0;
+        let levels = tensor.values().map(|value| 255.0 * (value - low) / (high - low) + 0.5);
+        let bytes = levels
+            .inspect(|level| clamped += usize::from(!(0.0..256.0).contains(level)))
+            .map(|level| level as u8)
+            .collect();
+        Ok((Self { width, height, color, bytes }, clamped))
+    }
+
+    /// They must have one size.
+    pub fn side_by_side(pictures: &[Self]) -> Self {
+        let Self { width, height, .. } = pictures[0];
+        let row = |row| {
+            pictures.iter().flat_map(move |Self { bytes, color, .. }| {
+                let pixels = bytes.chunks(color.samples()).skip(row * width).take(width);
+                pixels.flat_map(|pixel| widened(pixel, u8::MAX))
+            })
+        };
+        Self {
+            width: pictures.len() * width,
+            height,
+            color: ColorType::Rgba,
+            bytes: (0..height).flat_map(row).collect(),
+        }
     }
 
     pub fn heat_map(tensor: &Tensor, range: Option<PixelRange>) -> Result<Self> {
@@ -149,11 +182,21 @@ impl Picture {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
+        Self::save_frames(std::slice::from_ref(self), 1.0, path)
+    }
+
+    /// Several make an animation that repeats. They must have one size.
+    pub fn save_frames(frames: &[Self], frames_per_second: f64, path: &Path) -> Result<()> {
         write_atomically(path, |file| {
-            let mut encoder = png::Encoder::new(file, self.width as u32, self.height as u32);
-            encoder.set_color(self.color);
+            let mut encoder = png::Encoder::new(file, frames[0].width as u32, frames[0].height as u32);
+            encoder.set_color(frames[0].color);
+            if frames.len() > 1 {
+                encoder.set_animated(frames.len() as u32, 0)?;
+                let seconds = (f64::from(u16::MAX) / frames_per_second).floor().min(100.0);
+                encoder.set_frame_delay(seconds as u16, (seconds * frames_per_second).round() as u16)?;
+            }
             let mut writer = encoder.write_header()?;
-            writer.write_image_data(&self.bytes)?;
+            frames.iter().try_for_each(|frame| writer.write_image_data(&frame.bytes))?;
             Ok(writer.finish()?)
         })
     }

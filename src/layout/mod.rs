@@ -1,10 +1,11 @@
 //! Where a tensor's elements lie in storage.
 //!
 //! Every layout is a row-major *grid* of texels, poured row by row into a texture or a buffer.
-//! An unpacked texel is one element. A packed one is a 2x2 block of the last two axes.
+//! An unpacked texel is one element. A packed one is a 2x2 block of the last two axes. A picture's is one pixel.
 
 mod format;
 mod packing;
+mod pixels;
 mod texture_shape;
 
 use crate::target::Profile;
@@ -12,6 +13,7 @@ use crate::tensor::Shape;
 
 pub use format::Format;
 use packing::same_blocks;
+pub use pixels::{Filter, Pixels, Sampling, Wrap, widened};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -21,6 +23,7 @@ pub struct Layout {
     pub tex_shape: [usize; 2],
     /// Reads out of range give the nearest element, because the axes are a texture's own.
     pub clamps: bool,
+    pub pixels: Option<Pixels>,
 }
 
 impl Layout {
@@ -28,11 +31,14 @@ impl Layout {
         let tex_shape = texture_shape::choose(&shape, packed, profile);
         let long_axes = tex_shape.into_iter().filter(|&size| size != 1);
         let clamps = !packed && long_axes.eq(shape.squeezed().iter().copied());
-        Self { shape, packed, tex_shape, clamps }
+        Self { shape, packed, tex_shape, clamps, pixels: None }
     }
 
     /// `wanted`, but reading this layout's storage as it is. `None` if the data has to move.
     pub fn viewed_as(&self, wanted: &Self) -> Option<Self> {
+        if self.pixels.or(wanted.pixels).is_some() {
+            return (self == wanted).then(|| wanted.clone());
+        }
         let in_place = self.packed == wanted.packed && (!self.packed || same_blocks(&self.shape, &wanted.shape));
         in_place.then(|| Self { tex_shape: self.tex_shape, ..wanted.clone() })
     }
@@ -53,7 +59,7 @@ impl Layout {
 
     /// The values in each texel.
     pub fn lanes(&self) -> usize {
-        self.texel_side().pow(2)
+        if self.packed || self.pixels.is_some() { 4 } else { 1 }
     }
 
     /// Whether a step of one texel along `axis` passes two elements.
@@ -63,6 +69,9 @@ impl Layout {
 
     /// The number of texels along each axis.
     pub fn grid(&self) -> Vec<usize> {
+        if self.pixels.is_some() {
+            return self.tex_shape.into();
+        }
         let along = |(axis, &size): (usize, &usize)| if self.halves_axis(axis) { size.div_ceil(2) } else { size };
         self.shape.iter().enumerate().map(along).collect()
     }

@@ -9,7 +9,7 @@ impl Layout {
     /// Where the element at flat `index` is stored, counted in values: `texel * lanes + lane`.
     pub fn slot_of(&self, index: usize) -> usize {
         if !self.packed {
-            return index;
+            return if self.is_flipped() { self.mirrored(index) } else { index };
         }
         let [rows, columns] = matrix_of(&self.shape);
         let (matrix, row, column) = (index / (rows * columns), index / columns % rows, index % columns);
@@ -20,7 +20,7 @@ impl Layout {
     /// The flat index of the element in `slot`, or `None` for padding.
     pub fn index_in(&self, slot: usize) -> Option<usize> {
         if !self.packed {
-            return Some(slot);
+            return Some(self.slot_of(slot));
         }
         let [rows, columns] = matrix_of(&self.shape);
         let (block, lane) = (slot / 4, slot % 4);
@@ -33,7 +33,7 @@ impl Layout {
     /// Row-major values in storage order, with zeros for padding.
     pub fn pack<'a>(&self, values: &'a [f32]) -> Cow<'a, [f32]> {
         if !self.packed {
-            return Cow::Borrowed(values);
+            return if self.is_flipped() { self.reverse_rows(values.to_vec()).into() } else { values.into() };
         }
         let mut stored = vec![0.0; 4 * self.texels()];
         self.for_each_slot(|index, slot| stored[slot] = values[index]);
@@ -43,7 +43,7 @@ impl Layout {
     /// The inverse of [`pack`](Self::pack).
     pub fn unpack(&self, stored: Vec<f32>) -> Vec<f32> {
         if !self.packed {
-            return stored;
+            return if self.is_flipped() { self.reverse_rows(stored) } else { stored };
         }
         let mut values = vec![0.0; self.shape.elements()];
         self.for_each_slot(|index, slot| values[index] = stored[slot]);

@@ -14,7 +14,7 @@ pub use guards::{
 pub use sequence::Lazy;
 pub use uniforms::pad_uniforms;
 pub use unroll::unroll_long_loops;
-pub use webgl::{clamp_indices, ensure_colour_output, spell_out_zeros};
+pub use webgl::{clamp_indices, ensure_colour_output, spell_out_zeros, write_varyings};
 
 use crate::tree::{FunctionId, Module};
 

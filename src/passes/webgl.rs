@@ -32,6 +32,16 @@ pub fn ensure_colour_output(module: &mut Module, entry: FunctionId) {
     }
 }
 
+/// A varying that a vertex shader declares and never writes is 0, and still links.
+pub fn write_varyings<'a>(module: &mut Module, names: impl Iterator<Item = &'a str>) {
+    for name in names {
+        let is_it = |variable: &Variable| variable.storage == Storage::Output && variable.name == name;
+        if let Some((varying, _)) = module.variables.iter().find(|(_, variable)| is_it(variable)) {
+            module.globals.insert(0, StmtKind::Declare(varying, None).into());
+        }
+    }
+}
+
 /// A function that runs off its end gives 0.
 pub(super) fn return_zero_at_ends(module: &mut Module) {
     for function in Vec::from_iter(module.functions.iter().map(|(id, _)| id)) {

@@ -2,8 +2,8 @@
 
 use crate::diagnostic::wording::join;
 use crate::glsl::{Assembly, FIELDS, coords_type};
-use crate::layout::Layout;
-use crate::program::{Kernel, Variable};
+use crate::layout::{Layout, widened};
+use crate::program::{Kernel, UserCode, Variable};
 use crate::source::{Source, Spanned};
 use crate::target::Profile;
 use crate::tensor::{Dtype, Shape};
@@ -31,7 +31,7 @@ fn assemble(code: &str, source: &Layout, target: &Layout) -> Assembly {
     let code = Source::file("<glc>", code);
     let name = Spanned { value: "source".to_owned(), span: code.span(0..0) };
     let kernel = Kernel {
-        variables: vec![Variable { name, shape: source.shape.clone(), is_shape_assumed: false }],
+        variables: vec![Variable { name, shape: source.shape.clone(), is_shape_assumed: false, sampler: None }],
         output_shape: Spanned { value: target.shape.clone(), span: code.span(0..0) },
         output_dtype: Dtype::Float32,
         custom_uniforms: Vec::new(),
@@ -39,16 +39,26 @@ fn assemble(code: &str, source: &Layout, target: &Layout) -> Assembly {
         packed_inputs: source.packed,
         packed_output: target.packed,
         shape_uniforms: false,
-        code,
+        code: UserCode { source: code, included: None },
+        drawing: None,
     };
     Assembly { kernel, inputs: vec![source.clone()], output: target.clone() }
 }
 
 fn conversion_code(source: &Layout, target: &Layout) -> String {
-    let coords = |shape: &Shape| match shape.rank() {
+    let element = if source.pixels.is_some() { channel_of_pixel(source) } else { element_of_tensor(source) };
+    let main = if target.pixels.is_some() { write_pixel(source, target) } else { write_tensor(target) };
+    format!("float element(int index) {{\n  {element}\n}}\n\nvoid main() {{\n  {main}\n}}\n")
+}
+
+fn coords(shape: &Shape) -> Vec<String> {
+    match shape.rank() {
         1 => vec!["c".to_owned()],
         rank => FIELDS[..rank].iter().map(|field| format!("c.{field}")).collect(),
-    };
+    }
+}
+
+fn element_of_tensor(source: &Layout) -> String {
     let read = coords(&source.shape);
     let block = format!("getSource({})", read.join(", "));
     let element = match read.as_slice() {
@@ -57,7 +67,35 @@ fn conversion_code(source: &Layout, target: &Layout) -> String {
         [column] => format!("getChannel({block}, {column})"),
         [.., row, column] => format!("getChannel({block}, vec2(imod({row}, 2), imod({column}, 2)))"),
     };
+    format!("{} c = glc_sourceCoords(index);\n  return {element};", coords_type(source.shape.rank()))
+}
 
+/// A picture's row in its texture, or the other way round.
+fn turned(picture: &Layout, row: &str) -> String {
+    if picture.is_flipped() { format!("({} - {row})", picture.height() - 1) } else { row.to_owned() }
+}
+
+fn channel_of_pixel(source: &Layout) -> String {
+    let (width, height) = (source.width(), source.height());
+    let row = turned(source, &format!("index / {}", 4 * width));
+    format!(
+        "vec4 pixel = glc_fetch(source, imod(index / 4, {width}), {row}, vec2({width}, {height}));\n  \
+         int lane = imod(index, 4);\n  return lane == 0 ? pixel.x : lane == 1 ? pixel.y : lane == 2 ? pixel.z : pixel.w;"
+    )
+}
+
+fn write_pixel(source: &Layout, target: &Layout) -> String {
+    let channels = source.shape.elements() / target.texels();
+    let reads = Vec::from_iter((0..channels).map(|channel| format!("element(index + {channel})")));
+    format!(
+        "ivec2 texel = glc_outputTexel();\n  int index = ({} * {} + texel.x) * {channels};\n  setOutput(vec4({}));",
+        turned(target, "texel.y"),
+        target.width(),
+        widened(&Vec::from_iter(reads.iter().map(String::as_str)), "1.0").join(", ")
+    )
+}
+
+fn write_tensor(target: &Layout) -> String {
     let written = coords(&target.shape);
     let has_next = |from_end: usize| {
         let axis = target.shape.rank().checked_sub(from_end + 1)?;
@@ -76,9 +114,7 @@ fn conversion_code(source: &Layout, target: &Layout) -> String {
         "element(index)".to_owned()
     };
     format!(
-        "float element(int index) {{\n  {} c = glc_sourceCoords(index);\n  return {element};\n}}\n\n\
-         void main() {{\n  {} c = getOutputCoords();\n  int index = glc_outIndex(c);\n  setOutput({value});\n}}\n",
-        coords_type(source.shape.rank()),
-        coords_type(target.shape.rank()),
+        "{} c = getOutputCoords();\n  int index = glc_outIndex(c);\n  setOutput({value});",
+        coords_type(target.shape.rank())
     )
 }

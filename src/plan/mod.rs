@@ -5,7 +5,7 @@ mod generated;
 use std::collections::HashMap;
 
 use crate::glsl::Assembly;
-use crate::layout::Layout;
+use crate::layout::{Layout, Pixels};
 use crate::program::{Case, Origin, Pass};
 use crate::source::Span;
 use crate::target::Profile;
@@ -23,7 +23,7 @@ pub struct Texture {
     /// Unique in its plan.
     pub name: String,
     pub layout: Layout,
-    /// The input that is uploaded into it, or the pass whose result it holds or rearranges.
+    /// The input that is uploaded into it, or the pass whose result it holds, rearranges or keeps for the next frame.
     pub origin: Origin,
     /// Where its shape was written.
     pub span: Span,
@@ -87,13 +87,20 @@ impl Planner<'_> {
     fn add_pass(&mut self, index: usize, pass: &Pass) {
         let kernel = &pass.kernel;
         let bound = kernel.variables.iter().zip(&pass.origins).enumerate().map(|(position, (variable, &origin))| {
-            let wanted = Layout::new(variable.shape.clone(), kernel.packed_inputs, self.profile);
+            let wanted = match variable.sampler {
+                Some(sampler) => Layout::of_pixels(variable.shape.clone(), sampler.pixels),
+                None => Layout::new(variable.shape.clone(), kernel.packed_inputs, self.profile),
+            };
             // The first draw and the later ones share a shader, so they must share a layout.
             let may_view = pass.repeat.is_none_or(|repeat| repeat.feedback != position);
             self.provide(origin, wanted, may_view)
         });
         let (reads, inputs): (Vec<_>, Vec<_>) = bound.collect();
-        let output = Layout::new(kernel.output_shape.value.clone(), kernel.packed_output, self.profile);
+        let shape = kernel.output_shape.value.clone();
+        let output = match kernel.drawing.as_ref().filter(|drawing| drawing.call.is_none()) {
+            Some(drawing) => Layout::of_pixels(shape, Pixels { format: drawing.format, is_flipped: true }),
+            None => Layout::new(shape, kernel.packed_output, self.profile),
+        };
         let writes = self.add_texture(Origin::Pass(index), output.clone());
 
         let repeat = pass.repeat.filter(|repeat| repeat.times > 1).map(|repeat| {
@@ -138,7 +145,7 @@ impl Planner<'_> {
     fn add_texture(&mut self, origin: Origin, layout: Layout) -> usize {
         let (stem, span) = match origin {
             Origin::Input(index) => (self.case.inputs[index].name.as_str(), &self.case.inputs[index].shape.span),
-            Origin::Pass(index) => {
+            Origin::Pass(index) | Origin::Previous(index) => {
                 let pass = &self.case.passes[index];
                 (if self.case.is_pipeline { pass.name.as_str() } else { "output" }, &pass.kernel.output_shape.span)
             }

@@ -29,7 +29,7 @@ pub fn render(diagnostic: &Diagnostic) -> String {
     let mut marks: Vec<_> =
         primary.map(|span| (AnnotationKind::Primary, span, diagnostic.label.as_deref())).into_iter().collect();
     marks.extend(
-        diagnostic.related.iter().map(|(span, label)| (AnnotationKind::Context, span.as_shown(), Some(label.as_str()))),
+        diagnostic.context().into_iter().map(|(span, label)| (AnnotationKind::Context, span.as_shown(), Some(label))),
     );
     for (position, (_, first, _)) in marks.iter().enumerate() {
         let source = first.source();

@@ -45,8 +45,9 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> Value {
     if let Some(case) = &diagnostic.case {
         value["case"] = case.as_str().into();
     }
-    if !diagnostic.related.is_empty() {
-        let related = diagnostic.related.iter().map(|(span, label)| {
+    let context = diagnostic.context();
+    if !context.is_empty() {
+        let related = context.iter().map(|(span, label)| {
             let (place, is_real) = (span.in_file(), !span.in_file().source().is_generated());
             let at = is_real.then(|| place.start());
             let (line, column) = at.map(|at| (at.line, at.column)).unzip();

@@ -49,8 +49,8 @@ fn message(diagnostic: &Diagnostic) -> Value {
 
 fn result(diagnostic: &Diagnostic) -> Value {
     let related = diagnostic
-        .related
-        .iter()
+        .context()
+        .into_iter()
         .map(|(span, label)| (span.in_file(), label))
         .filter(|(span, _)| !span.source().is_generated());
     let related = related.enumerate().map(|(id, (span, label))| {

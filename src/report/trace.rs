@@ -74,7 +74,7 @@ pub fn json(trace: &Trace) -> TraceJson<'_> {
             value: &event.values,
             file: in_file.as_ref().map(|span| span.source().name().to_owned()),
             line: in_file.filter(|span| !span.source().is_generated()).map(|span| span.start().line),
-            code_line: event.span.as_ref().map(|span| span.start().line),
+            code_line: event.span.as_ref().map(|span| span.in_part().start().line),
         }
     });
     TraceJson { trace: &trace.coords, total: trace.total, events: events.collect() }

@@ -56,9 +56,8 @@ impl Runner {
             session.keeps_storage = true;
             drawn().try_for_each(|stage| session.prepare(stage).map(drop))?;
             let setup = session.device.finish()?;
-            let run = |session: &mut Session<'_, '_>| {
-                session.run(&mut |_, _, _| Ok(())).and_then(|()| session.device.finish())
-            };
+            let run =
+                |session: &mut Session<'_, '_>| session.run(&mut |_, _| Ok(())).and_then(|()| session.device.finish());
             let started = Instant::now();
             run(session)?;
             let first_run = started.elapsed();

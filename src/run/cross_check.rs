@@ -4,11 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::session::Session;
 use crate::compare;
+use crate::compile::Stage;
 use crate::device::reference::{Area, Executable};
 use crate::device::{Deadline, Draw, Outcome};
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::program::{DEFAULT_ATOL, DEFAULT_RTOL};
+use crate::layout::{Filter, Format};
+use crate::program::default_tolerances;
 use crate::tensor::{Dtype, Number, bracketed};
 
 /// An output of up to this many texels is checked whole.
@@ -19,25 +21,35 @@ const TILES_FOR_EACH_CHECKED: usize = 64;
 const CHECKED_TILES: std::ops::RangeInclusive<usize> = 4..=64;
 /// The check ends after a tenth of the run's time so far, but it may always take this long.
 const LEAST_TIME: Duration = Duration::from_millis(100);
+/// How far drivers may differ in what they filter or store in 8 bits, in steps of that.
+const COARSE_STEPS: f64 = 3.0;
+/// An edge in a picture may fall on either side of a pixel's centre. So one value in this many may differ.
+const VALUES_FOR_EACH_EXCUSED: usize = 50;
+
+fn is_coarse(stage: &Stage) -> bool {
+    stage.format() == Format::Rgba8
+        || stage.variables_read().any(|position| stage.sampling(position).filter == Filter::Linear)
+}
 
 pub fn compare(session: &mut Session<'_, '_>, draw: &Draw<'_>, started: Instant) -> Outcome<Option<Diagnostic>> {
     let (stage, layout) = (draw.stage, draw.stage.output());
-    let (inputs, theirs) = (session.inputs_of(draw)?, session.image(draw.output)?);
     let Ok(executable) = Executable::new(stage, None) else { return Ok(None) };
-    let deadline = Deadline::after(LEAST_TIME.max(started.elapsed() / 10));
+    let (inputs, theirs) = (session.inputs_of(draw)?, session.image(draw.output)?);
+    let Ok(mut bound) = executable.bind(stage, &inputs, session.deadline) else { return Ok(None) };
+    bound.deadline = Deadline::after(LEAST_TIME.max(started.elapsed() / 10));
 
     let case = &session.compiled.case;
     let is_result = stage.step.pass == Some(case.passes.len() - 1);
     let dtype = if is_result { case.result().output_dtype } else { Dtype::Float32 };
-    let (atol, rtol) = match case.expected.as_ref().filter(|_| is_result) {
-        Some(expected) => (expected.atol, expected.rtol),
-        None if dtype == Dtype::Float32 => (DEFAULT_ATOL, DEFAULT_RTOL),
-        None => (0.0, 0.0),
-    };
+    let expected = case.expected.as_ref().filter(|_| is_result);
+    let [mut atol, rtol] = expected.map_or(default_tolerances(dtype), |expected| expected.tolerances(dtype));
+    if is_coarse(stage) {
+        atol = atol.max(COARSE_STEPS / 255.0);
+    }
 
     let (mut checked, mut different, mut first) = (0, 0, None);
     for area in sample(executable.area) {
-        let Ok(ours) = executable.draw(stage, &inputs, area, deadline, &|_| ()) else { break };
+        let Ok(ours) = bound.draw(area, &|_| ()) else { break };
         let rows = (area.row..area.row + area.rows).map(|row| row * layout.width() + area.column);
         let texels = rows.flat_map(|start| start..start + area.columns).filter(|&texel| texel < layout.texels());
         let slots = texels.flat_map(|texel| texel * layout.lanes()..(texel + 1) * layout.lanes());
@@ -52,7 +64,8 @@ pub fn compare(session: &mut Session<'_, '_>, draw: &Draw<'_>, started: Instant)
             }
         }
     }
-    Ok(first.map(|(index, values)| {
+    let is_picture = stage.drawing().is_some() && !stage.is_call();
+    Ok(first.filter(|_| !is_picture || different > checked / VALUES_FOR_EACH_EXCUSED).map(|(index, values)| {
         let [theirs, ours] = values.map(|value| Number::new(value, dtype));
         let pass = stage
             .step

@@ -21,7 +21,7 @@ use crate::device::{Deadline, Outcome, Stop};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::tensor::Tensor;
 use drivers::Drivers;
-use session::Session;
+use session::{Observer, Session};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -89,17 +89,42 @@ impl Runner {
 
     /// The result of the stage `last`.
     pub(crate) fn run_until(&mut self, compiled: &Compiled, last: usize, gpu: &Gpu) -> Result<Tensor> {
+        self.run_checked(compiled, last, gpu, |session, check| session.run(check).and_then(|()| session.result()))
+    }
+
+    /// The same, and what `keep` makes of each frame. Each frame has the whole timeout.
+    pub(crate) fn animate<T>(
+        &mut self,
+        compiled: &Compiled,
+        last: usize,
+        keep: impl Fn(&Tensor) -> Result<T>,
+    ) -> Result<(Tensor, Vec<T>)> {
+        self.run_checked(compiled, last, &self.gpu.clone(), |session, check| {
+            let mut frame = |number| session.run_frame(number, check).and_then(|()| Ok(keep(&session.frame()?)?));
+            let frames = (0..compiled.case.clock().frames).map(&mut frame).collect::<Outcome<_>>()?;
+            Ok((session.result()?, frames))
+        })
+    }
+
+    /// `work` is given the observer that does the cross-check.
+    fn run_checked<'a, T>(
+        &mut self,
+        compiled: &'a Compiled,
+        last: usize,
+        gpu: &Gpu,
+        work: impl Fn(&mut Session<'_, 'a>, &mut Observer<'_, 'a>) -> Outcome<T>,
+    ) -> Result<T> {
         let (is_checked, started) = (self.cross_check, std::time::Instant::now());
         let (result, disagreement) = self.with_session(compiled, last, gpu, &mut |session| {
             let mut disagreement = None;
             session.keeps_inputs = is_checked && session.renderer != reference::NAME;
-            session.run(&mut |session, draw, number| {
-                if session.keeps_inputs && number + 1 == draw.stage.draws() && disagreement.is_none() {
+            let result = work(session, &mut |session, draw| {
+                if session.keeps_inputs && session.is_final(draw) && disagreement.is_none() {
                     disagreement = cross_check::compare(session, draw, started)?;
                 }
                 Ok(())
             })?;
-            Ok((session.result()?, disagreement))
+            Ok((result, disagreement))
         })?;
         self.warnings.extend(disagreement.map(|found| compiled.label(found)));
         Ok(result)
@@ -121,7 +146,7 @@ impl Runner {
     ) -> Result<T> {
         (self.last_renderer, self.detour, self.warnings) = Default::default();
         let mut attempts = || {
-            data::check(compiled, last)?;
+            self.warnings = data::check(compiled, last)?.into_iter().map(|unset| compiled.label(unset)).collect();
             if *gpu != Gpu::Reference {
                 self.detour = Some(match self.on_driver(compiled, last, gpu, work) {
                     Ok(done) => return Ok(done),
@@ -132,7 +157,7 @@ impl Runner {
                     Err(Stop::Failed(error)) => return Err(error),
                 });
             }
-            (self.last_renderer, self.warnings) = (Some(reference::NAME.to_owned()), Vec::new());
+            self.turn_to_reference();
             let deadline = Deadline::after(self.timeout);
             work(&mut Session::new(&mut Reference::new(deadline), reference::NAME, compiled, last, deadline))
                 .map_err(Stop::into_error)
@@ -140,6 +165,12 @@ impl Runner {
         let outcome = attempts();
         let detour = self.detour.as_ref().map(|reason| format!("it ran on the reference engine, since {reason}"));
         outcome.map_err(|error| error.map(|fault| compiled.label(fault).with_helps(detour.clone())))
+    }
+
+    /// What was said of a driver no longer applies.
+    fn turn_to_reference(&mut self) {
+        self.last_renderer = Some(reference::NAME.to_owned());
+        self.warnings.retain(|warning| warning.code != Code::DriverLimit);
     }
 
     fn on_driver<'a, T>(

@@ -8,11 +8,11 @@ use crate::compile::{Compiled, Stage};
 use crate::device::reference::Inputs;
 use crate::device::{Deadline, Device, Draw, Id, Image, Outcome};
 use crate::layout::Format;
-use crate::program::Origin;
+use crate::program::{Moment, Origin};
 use crate::tensor::Tensor;
 
-/// Called after each draw of a pass, while what it read is still there. The number counts a repeat's draws from 0.
-pub type Observer<'o, 'a> = dyn FnMut(&mut Session<'_, 'a>, &Draw<'a>, usize) -> Outcome<()> + 'o;
+/// Called after each draw of a pass, while what it read is still there.
+pub type Observer<'o, 'a> = dyn FnMut(&mut Session<'_, 'a>, &Draw<'a>) -> Outcome<()> + 'o;
 
 pub struct Session<'d, 'a> {
     pub device: &'d mut dyn Device,
@@ -26,6 +26,7 @@ pub struct Session<'d, 'a> {
     /// Whether inputs stay in glc's memory once they are on the device, since an observer will ask for them.
     pub keeps_inputs: bool,
     stages: &'a [Stage],
+    frame: usize,
     allocated: FxHashSet<Id>,
     built: FxHashSet<Id>,
     /// Copies of what textures hold now.
@@ -40,7 +41,7 @@ impl<'d, 'a> Session<'d, 'a> {
         last: usize,
         deadline: Deadline,
     ) -> Self {
-        let (stages, last) = (&compiled.stages[..=last], &compiled.stages[last]);
+        let (stages, last) = (compiled.stages_for(last), &compiled.stages[last]);
         let (keeps_storage, keeps_inputs, allocated, built, images) = Default::default();
         Self {
             device,
@@ -51,13 +52,36 @@ impl<'d, 'a> Session<'d, 'a> {
             keeps_storage,
             keeps_inputs,
             stages,
+            frame: 0,
             allocated,
             built,
             images,
         }
     }
 
+    /// Draws the last frame, and those before it if it reads them.
     pub fn run(&mut self, observe: &mut Observer<'_, 'a>) -> Outcome<()> {
+        let last = self.compiled.case.clock().frames - 1;
+        let first = if self.compiled.pairs_of_frames().next().is_some() { 0 } else { last };
+        (first..=last).try_for_each(|frame| self.run_frame(frame, observe))
+    }
+
+    /// Whether this is the last draw of its pass.
+    pub fn is_final(&self, draw: &Draw<'_>) -> bool {
+        draw.moment.draws + 1 == self.compiled.case.clock().frames * draw.stage.draws()
+    }
+
+    pub fn run_frame(&mut self, frame: usize, observe: &mut Observer<'_, 'a>) -> Outcome<()> {
+        self.frame = frame;
+        if frame > 0 {
+            self.deadline = Deadline::after(self.deadline.timeout);
+            self.device.set_deadline(self.deadline);
+            for pair in self.compiled.pairs_of_frames() {
+                pair.iter().for_each(|texture| _ = self.images.remove(texture));
+                self.device.swap(pair)?;
+            }
+        }
+        let keeps_storage = self.keeps_storage || self.compiled.case.clock().frames > 1;
         let mut last_use = vec![0; self.compiled.textures.len()];
         for (index, stage) in self.stages.iter().enumerate() {
             let spare = stage.step.repeat.as_ref().map(|repeat| repeat.spare);
@@ -68,7 +92,7 @@ impl<'d, 'a> Session<'d, 'a> {
                 self.run_stage(stage, observe)?;
             }
             let is_needless = |&texture: &Id| last_use[texture] == index && texture != self.last.step.writes;
-            for texture in Vec::from_iter((0..last_use.len()).filter(|_| !self.keeps_storage).filter(is_needless)) {
+            for texture in Vec::from_iter((0..last_use.len()).filter(|_| !keeps_storage).filter(is_needless)) {
                 self.images.remove(&texture);
                 self.device.free(texture)?;
             }
@@ -93,8 +117,9 @@ impl<'d, 'a> Session<'d, 'a> {
                     draw.inputs[repeat.feedback].iter_mut().for_each(|input| *input = previous);
                 }
             }
+            draw.moment = Moment { frame: self.frame, draws: self.frame * stage.draws() + number };
             self.draw(&draw)?;
-            stage.step.pass.map_or(Ok(()), |_| observe(self, &draw, number))?;
+            stage.step.pass.map_or(Ok(()), |_| observe(self, &draw))?;
         }
         Ok(())
     }
@@ -106,7 +131,7 @@ impl<'d, 'a> Session<'d, 'a> {
         }
         stage.textures_read().chain([stage.step.writes]).try_for_each(|texture| self.allocate(texture))?;
         let inputs = stage.step.reads.iter().zip(&stage.is_read).map(|(&texture, is_read)| is_read.then_some(texture));
-        Ok(Draw { stage, inputs: inputs.collect(), output: stage.step.writes })
+        Ok(Draw { stage, inputs: inputs.collect(), output: stage.step.writes, moment: Moment::default() })
     }
 
     fn draw(&mut self, draw: &Draw<'_>) -> Outcome<()> {
@@ -119,9 +144,18 @@ impl<'d, 'a> Session<'d, 'a> {
             return Ok(());
         }
         let Compiled { textures, settings, case, .. } = self.compiled;
-        let input = if let Origin::Input(input) = textures[id].origin { Some(&case.inputs[input]) } else { None };
-        let tensor = input.and_then(|input| Some(input.values.as_ref()?.tensor(&input.shape, input.dtype)));
-        let content = tensor.map(|tensor| Arc::new(Image::of(tensor, &textures[id].layout, settings)));
+        let layout = &textures[id].layout;
+        let content = match textures[id].origin {
+            Origin::Input(input) => {
+                let input = &case.inputs[input];
+                let tensor = input.values.as_ref().map(|values| values.tensor(&input.shape, input.dtype));
+                // What a browser gives a sampler that has no texture.
+                let black = || Image::filled(layout, [0.0, 0.0, 0.0, 1.0]);
+                Some(Arc::new(tensor.map_or_else(black, |tensor| Image::of(tensor, layout, settings))))
+            }
+            Origin::Previous(_) => Some(Arc::new(Image::filled(layout, [0.0; 4]))),
+            Origin::Pass(_) => None,
+        };
         self.device.allocate(id, content.as_ref())?;
         self.images.extend(content.filter(|_| self.keeps_inputs).map(|image| (id, image)));
         Ok(())
@@ -141,20 +175,27 @@ impl<'d, 'a> Session<'d, 'a> {
     }
 
     pub fn inputs_of(&mut self, draw: &Draw<'_>) -> Outcome<Inputs> {
-        draw.inputs.iter().map(|input| input.map(|id| self.image(id)).transpose()).collect::<Outcome<_>>().map(Inputs)
+        let images =
+            draw.inputs.iter().map(|input| input.map(|id| self.image(id)).transpose()).collect::<Outcome<_>>()?;
+        Ok(Inputs { images, moment: draw.moment })
+    }
+
+    /// The result of the frame that was drawn last.
+    pub fn frame(&mut self) -> Outcome<Tensor> {
+        self.image(self.last.step.writes).map(|image| self.tensor(image))
     }
 
     /// It ends the run.
     pub fn result(&mut self) -> Outcome<Tensor> {
-        let (id, layout, dtype) =
-            (self.last.step.writes, self.last.output(), self.last.step.assembly.kernel.output_dtype);
+        let id = self.last.step.writes;
         let image = if self.last.is_drawn() { self.image(id)? } else { Arc::new(Image::new(Vec::new(), 1)) };
         self.images.clear();
         self.device.free(id)?;
-        Ok(Tensor::from_floats(
-            layout.shape.clone(),
-            dtype,
-            layout.unpack(Arc::unwrap_or_clone(image).into_slots(layout)),
-        ))
+        Ok(self.tensor(image))
+    }
+
+    fn tensor(&self, image: Arc<Image>) -> Tensor {
+        let layout = self.last.output();
+        self.last.result_from(layout.unpack(Arc::unwrap_or_clone(image).into_slots(layout)))
     }
 }

@@ -3,7 +3,7 @@
 use super::Runner;
 use crate::compile::Compiled;
 use crate::device::egl::Gpu;
-use crate::device::reference;
+
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::tensor::Tensor;
 
@@ -36,7 +36,7 @@ impl Runner {
         };
         for driver in drivers.iter().map(|name| Gpu::named(name)) {
             let result = self.on_driver(compiled, last, &driver, &mut |session| {
-                session.run(&mut |_, _, _| Ok(())).and_then(|()| session.result())
+                session.run(&mut |_, _| Ok(())).and_then(|()| session.result())
             });
             if let Some(result) = result.ok().filter(|result| compiled.case.verify(result).is_ok()) {
                 let (renderer, objection) = (self.renderer().unwrap_or_default(), &objection.diagnostics[0]);
@@ -48,7 +48,7 @@ impl Runner {
                 return Ok(result);
             }
         }
-        (self.last_renderer, self.warnings) = (Some(reference::NAME.to_owned()), Vec::new());
+        self.turn_to_reference();
         outcome
     }
 }

@@ -87,6 +87,11 @@ impl<'a> Iterator for Lexer<'a> {
     }
 }
 
+/// Where the line that holds `offset` ends, after its line break and any comment that runs on.
+pub fn line_end(text: &str, offset: usize) -> usize {
+    (offset + line_length(&text[offset..]) + 1).min(text.len())
+}
+
 /// Up to the first line break that is outside a comment.
 pub fn line_length(text: &str) -> usize {
     let mut end = 0;

@@ -43,8 +43,8 @@ enum Branch {
     Finished,
 }
 
-struct Preprocessor<'a> {
-    source: &'a str,
+pub(super) struct Preprocessor<'a> {
+    pub source: &'a str,
     numbering: Numbering<'a>,
     version: &'static str,
     extensions: &'a [&'a str],
@@ -56,7 +56,7 @@ struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    fn new(source: &'a str, numbering: Numbering<'a>, target: Target, extensions: &'a [&'a str]) -> Self {
+    pub fn new(source: &'a str, numbering: Numbering<'a>, target: Target, extensions: &'a [&'a str]) -> Self {
         Self {
             source,
             numbering,
@@ -70,12 +70,20 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
+    pub fn is_active(&self) -> bool {
+        self.branches.last().is_none_or(|&branch| branch == Branch::Active)
+    }
+
+    pub fn depth(&self) -> usize {
+        self.branches.len()
+    }
+
     fn run(mut self) -> Result<Expanded, Overrun> {
         let mut tokens = Lexer::without_comments(self.source).peekable();
         let own = |token: lex::Token<'a>| Token::new(token.kind, token.text, token.range());
         let mut ceiling = Ceiling::default();
         while let Some(token) = tokens.next() {
-            let is_active = self.branches.last().is_none_or(|&branch| branch == Branch::Active);
+            let is_active = self.is_active();
             if token.opens_line && token.text == "#" {
                 let line: Vec<_> = std::iter::from_fn(|| tokens.next_if(|next| !next.opens_line)).map(own).collect();
                 ceiling.see_directive(&line);
@@ -99,7 +107,7 @@ impl<'a> Preprocessor<'a> {
     }
 
     /// `line` is what follows the `#`.
-    fn directive(&mut self, line: &[Token<'a>], is_active: bool) -> Result<(), Overrun> {
+    pub fn directive(&mut self, line: &[Token<'a>], is_active: bool) -> Result<(), Overrun> {
         let [name, rest @ ..] = line else { return Ok(()) };
         match name.text {
             "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif" => self.conditional(name, rest, is_active)?,

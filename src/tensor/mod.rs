@@ -27,16 +27,20 @@ pub enum Dtype {
     Int32,
     /// Bytes that are normally 0 or 1.
     Bool,
+    /// Unsigned 32-bit integers, which a function of a shader may give.
+    Uint32,
 }
 
 impl Dtype {
-    pub(crate) const ALL: [Self; 3] = [Self::Float32, Self::Int32, Self::Bool];
+    /// Those of TensorFlow.js.
+    pub(crate) const OF_KERNELS: [Self; 3] = [Self::Float32, Self::Int32, Self::Bool];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Float32 => "float32",
             Self::Int32 => "int32",
             Self::Bool => "bool",
+            Self::Uint32 => "uint32",
         }
     }
 
@@ -47,6 +51,7 @@ impl Dtype {
             Self::Float32 => float.into(),
             Self::Int32 => wrapped().cast_signed().into(),
             Self::Bool => (wrapped() as u8).into(),
+            Self::Uint32 => wrapped().into(),
         }
     }
 
@@ -56,6 +61,7 @@ impl Dtype {
             Self::Float32 => true,
             Self::Int32 => f64::from(value as i32) == value,
             Self::Bool => value == 0.0 || value == 1.0,
+            Self::Uint32 => f64::from(value as u32) == value,
         }
     }
 }
@@ -80,6 +86,7 @@ enum Data {
     Float32(Vec<f32>),
     Int32(Vec<i32>),
     Bool(Vec<u8>),
+    Uint32(Vec<u32>),
 }
 
 impl Tensor {
@@ -89,6 +96,7 @@ impl Tensor {
             Dtype::Float32 => Data::Float32(values.map(|value| value as f32).collect()),
             Dtype::Int32 => Data::Int32(values.map(|value| value as i32).collect()),
             Dtype::Bool => Data::Bool(values.map(|value| value as u8).collect()),
+            Dtype::Uint32 => Data::Uint32(values.map(|value| value as u32).collect()),
         };
         Self { shape, data }
     }
@@ -144,6 +152,7 @@ impl Tensor {
             Data::Float32(_) => Dtype::Float32,
             Data::Int32(_) => Dtype::Int32,
             Data::Bool(_) => Dtype::Bool,
+            Data::Uint32(_) => Dtype::Uint32,
         }
     }
 
@@ -157,6 +166,7 @@ impl Tensor {
             Data::Float32(values) => values[index].into(),
             Data::Int32(values) => values[index].into(),
             Data::Bool(values) => values[index].into(),
+            Data::Uint32(values) => values[index].into(),
         }
     }
 

@@ -16,7 +16,7 @@ impl Number {
     pub fn new(value: f64, dtype: Dtype) -> Self {
         match dtype {
             Dtype::Float32 => Self::Float(value as f32),
-            Dtype::Int32 | Dtype::Bool => Self::Int(value as i64),
+            Dtype::Int32 | Dtype::Bool | Dtype::Uint32 => Self::Int(value as i64),
         }
     }
 

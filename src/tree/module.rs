@@ -121,6 +121,11 @@ impl Module {
         self.functions.iter().find_map(|(id, function)| (function.name == name).then_some(id))
     }
 
+    /// Whether any code names a variable, even code that never runs.
+    pub fn names(&self, variable: VariableId) -> bool {
+        self.expressions.values().any(|expr| expr.kind == ExprKind::Variable(variable))
+    }
+
     /// The variable that an expression is, or is a part of.
     pub fn root(&self, expr: ExprId) -> Option<VariableId> {
         match self[expr].kind {

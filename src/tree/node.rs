@@ -29,6 +29,8 @@ pub struct Variable {
     /// That of a `const`.
     pub value: Option<Constant>,
     pub predefined: Option<Predefined>,
+    /// A varying that is not interpolated.
+    pub is_flat: bool,
     /// Its name in the declaration.
     pub tokens: Tokens,
 }
@@ -155,7 +157,16 @@ pub struct Loop {
 
 impl Variable {
     pub fn new(name: &str, ty: Type, storage: Storage) -> Self {
-        Self { name: name.to_owned(), ty, precision: None, storage, value: None, predefined: None, tokens: 0..0 }
+        Self {
+            name: name.to_owned(),
+            ty,
+            precision: None,
+            storage,
+            value: None,
+            predefined: None,
+            is_flat: false,
+            tokens: 0..0,
+        }
     }
 
     /// Whether it outlives the function that uses it.

@@ -16,11 +16,14 @@ pub enum Precision {
 
 impl Precision {
     pub fn named(word: &str) -> Option<Self> {
-        match word {
-            "lowp" => Some(Self::Low),
-            "mediump" => Some(Self::Medium),
-            "highp" => Some(Self::High),
-            _ => None,
+        [Self::Low, Self::Medium, Self::High].into_iter().find(|precision| precision.word() == word)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Low => "lowp",
+            Self::Medium => "mediump",
+            Self::High => "highp",
         }
     }
 

@@ -18,8 +18,11 @@ pub enum Predefined {
     FragDepth,
     DepthRange,
     Position,
+    PointSize,
+    VertexId,
+    InstanceId,
     GlobalInvocationId,
-    /// One that a kernel cannot use, so that nothing gives it a meaning.
+    /// One of an extension, which glc checks but gives no meaning.
     Other,
 }
 
@@ -47,8 +50,10 @@ pub fn variable(name: &str, language: Target, limit: &dyn Fn(&str) -> Option<i32
         "DepthRange" => (DepthRange, Input, High, depth_range()),
         "Position" => (Position, Output, High, Type::VEC4),
         "GlobalInvocationID" => (GlobalInvocationId, Input, High, Type::Vector(Scalar::Uint, 3)),
-        "PointSize" => (Other, Output, by_version, Type::FLOAT),
-        "VertexID" | "InstanceID" | "DrawID" | "BaseVertex" | "BaseInstance" => (Other, Input, High, Type::INT),
+        "PointSize" => (PointSize, Output, by_version, Type::FLOAT),
+        "VertexID" => (VertexId, Input, High, Type::INT),
+        "InstanceID" => (InstanceId, Input, High, Type::INT),
+        "DrawID" | "BaseVertex" | "BaseInstance" => (Other, Input, High, Type::INT),
         "ViewID_OVR" => (Other, Input, High, Type::UINT),
         "ClipDistance" => (Other, Output, High, array(Type::FLOAT, "gl_MaxClipDistances")?),
         "CullDistance" => (Other, Output, High, array(Type::FLOAT, "gl_MaxCullDistances")?),

@@ -95,6 +95,7 @@ impl Type {
     pub const INT: Self = Self::Vector(Scalar::Int, 1);
     pub const UINT: Self = Self::Vector(Scalar::Uint, 1);
     pub const BOOL: Self = Self::Vector(Scalar::Bool, 1);
+    pub const VEC2: Self = Self::Vector(Scalar::Float, 2);
     pub const VEC4: Self = Self::Vector(Scalar::Float, 4);
 
     /// The built-in type of this name.

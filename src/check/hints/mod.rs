@@ -49,7 +49,10 @@ const REMEDIES: &[(&str, &str)] = &[
     ("does not return a value", "add a `return`, or make the function `void`"),
     ("main function cannot", "write `void main()`"),
     ("exceeds implementation-defined limit", "keep large tables in an input, which is a texture"),
-    ("No precision specified", "start the shader with `precision highp float;`"),
+    (
+        "No precision specified",
+        "start the shader with `precision highp float;`, or name a `--host` that does, such as `three`",
+    ),
     ("Expression too complex", "browsers allow 256 levels: split it into several statements"),
 ];
 
@@ -82,7 +85,8 @@ pub fn diagnose(analysis: &Analysis, assembly: Option<&Assembly>, finding: &Find
     };
     let span = range.clone().and_then(|range| analysis.shader.origin(range));
     let help = REMEDIES.iter().find(|(words, _)| entry.reason.contains(words)).map(|(_, help)| (*help).to_owned());
-    let mut diagnostic = Diagnostic::new(entry.severity, code, plain_message(&fault)).at(span).with_helps(help);
+    let mut diagnostic =
+        Diagnostic::new(entry.severity, code, plain_message(fault.quoted, fault.reason)).at(span).with_helps(help);
     if let Some(token) = token.filter(|&token| analysis.code.written(token) != analysis.code.used(token)) {
         diagnostic = diagnostic.with_related(analysis.shader.origin(analysis.code.written(token)), "in this macro");
     }
@@ -92,10 +96,10 @@ pub fn diagnose(analysis: &Analysis, assembly: Option<&Assembly>, finding: &Find
 }
 
 /// ANGLE's own words, without its qualifiers and with types as GLSL spells them.
-fn plain_message(fault: &Fault<'_>) -> String {
+pub fn plain_message(quoted: &str, original: &str) -> String {
     let mut reason = String::new();
-    for (at, part) in fault.reason.split('\'').enumerate() {
-        let is_quoted = at % 2 == 1 && fault.reason.matches('\'').count().is_multiple_of(2);
+    for (at, part) in original.split('\'').enumerate() {
+        let is_quoted = at % 2 == 1 && original.matches('\'').count().is_multiple_of(2);
         reason += &if is_quoted {
             format!("`{}`", type_name(part))
         } else {
@@ -106,11 +110,7 @@ fn plain_message(fault: &Fault<'_>) -> String {
     if reason.chars().nth(1).is_some_and(char::is_lowercase) && reason.is_char_boundary(1) {
         reason[..1].make_ascii_lowercase();
     }
-    if fault.quoted.is_empty() || fault.quoted == "assign" {
-        reason
-    } else {
-        format!("`{}`: {reason}", excerpt(fault.quoted))
-    }
+    if quoted.is_empty() || quoted == "assign" { reason } else { format!("`{}`: {reason}", excerpt(quoted)) }
 }
 
 /// `const highp 4-component vector of float` is `vec4`.

@@ -93,7 +93,10 @@ pub fn for_unknown(fault: &Fault<'_>, name: &str) -> Option<String> {
         _ => {}
     }
     let code = &analysis.code;
-    let earlier = (0..fault.token.unwrap_or(0)).rev().filter(|&token| analysis.token_span(token).is_some());
+    let earlier = (0..fault.token.unwrap_or(0)).rev().filter(|&token| {
+        analysis.token_span(token).is_some()
+            || (analysis.shader.host.is_some() && !code.text(token).starts_with("glc_"))
+    });
     let own =
         earlier.filter(|&token| code.kind(token) == Some(TokenKind::Word) && code.declares(token, analysis.language));
     let helpers = analysis.shader.catalog.iter().filter_map(Helper::public_name);
@@ -145,6 +148,12 @@ fn redefinition(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
         code.text(token) == name
             && (code.declares(token, analysis.language) || code.text(token.wrapping_sub(1)) == "void")
     });
+    if let Some(host) =
+        analysis.shader.host.as_ref().filter(|_| first.is_some_and(|first| analysis.token_span(first).is_none()))
+    {
+        diagnostic.message = format!("`{name}` is already declared by the host `{}`", host.name);
+        return diagnostic.with_help("remove yours, or rename it");
+    }
     if !fault.reason.contains("in all of its declarations") {
         diagnostic.message = format!("`{name}` is defined twice");
     }

@@ -3,11 +3,7 @@
 use crate::check::Analysis;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::syntax::Lexer;
-use crate::tree::{ExprKind, Module, Storage, Variable, VariableId};
-
-fn is_named(module: &Module, variable: VariableId) -> bool {
-    module.expressions.values().any(|expr| expr.kind == ExprKind::Variable(variable))
-}
+use crate::tree::{Module, Storage, Variable};
 
 pub fn unused_uniforms<'a>(analysis: &'a Analysis, module: &'a Module) -> impl Iterator<Item = Diagnostic> {
     let code = analysis.shader.code.text();
@@ -22,7 +18,7 @@ pub fn unused_uniforms<'a>(analysis: &'a Analysis, module: &'a Module) -> impl I
         .variables
         .iter()
         .filter(move |(_, variable)| variable.storage == Storage::Uniform && !is_input(variable));
-    uniforms.filter(move |&(id, uniform)| !is_named(module, id) && !may_be_read(uniform)).filter_map(|(_, uniform)| {
+    uniforms.filter(move |&(id, uniform)| !module.names(id) && !may_be_read(uniform)).filter_map(|(_, uniform)| {
         let warning = Diagnostic::warning(Code::UnusedUniform, format!("the uniform `{}` is never read", uniform.name));
         Some(
             warning.at(analysis.token_span(uniform.tokens.start)?).with_help("remove it, or use it where it was meant"),
@@ -34,7 +30,7 @@ pub fn unused_uniforms<'a>(analysis: &'a Analysis, module: &'a Module) -> impl I
 pub fn unmatched_varyings<'a>(analysis: &'a Analysis, module: &'a Module) -> impl Iterator<Item = Diagnostic> {
     let read = analysis
         .user_variables(module)
-        .filter(|&(id, variable)| variable.storage == Storage::Input && is_named(module, id));
+        .filter(|&(id, variable)| variable.storage == Storage::Input && module.names(id));
     read.map(|(_, varying)| {
         let message = format!("the vertex shader does not write `{}`, so the program cannot link", varying.name);
         Diagnostic::error(Code::InvalidGlsl, message)

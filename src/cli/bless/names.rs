@@ -1,4 +1,4 @@
-//! Names for `.npy` files that overwrite nothing that is still in use.
+//! Names for files of results that overwrite nothing that is still in use.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -52,17 +52,18 @@ impl Names {
     }
 
     /// The names, best first, that nothing uses but the `old` value that is being replaced.
-    pub fn free(&self, case: Option<&str>, old: Option<&Value<'_>>) -> impl Iterator<Item = String> {
+    pub fn free(&self, case: Option<&str>, old: Option<&Value<'_>>, extension: &str) -> impl Iterator<Item = String> {
         let case = case.map(|case| format!(".{}", escape_file_name(case))).unwrap_or_default();
         let start = format!("{}{case}.expected", self.stem);
         let old = old.and_then(file_of);
         // A numbered name stays, even once a lower one is free.
         let is_numbered = |old: &&str| {
-            let number = old.strip_prefix(&format!("{start}.")).and_then(|rest| rest.strip_suffix(".npy"));
+            let number =
+                old.strip_prefix(&format!("{start}.")).and_then(|rest| rest.strip_suffix(&format!(".{extension}")));
             number.is_some_and(|number| number.parse::<usize>().is_ok())
         };
-        let first = old.filter(is_numbered).map(str::to_owned).into_iter().chain([format!("{start}.npy")]);
-        let names = first.chain((2_usize..).map(move |number| format!("{start}.{number}.npy")));
+        let first = old.filter(is_numbered).map(str::to_owned).into_iter().chain([format!("{start}.{extension}")]);
+        let names = first.chain((2_usize..).map(move |number| format!("{start}.{number}.{extension}")));
         names.filter(move |name| self.uses.get(name).is_none_or(|&uses| uses == 1 && old == Some(name)))
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::explain;
 use super::gl::{Extent, Failure, Launch, ProgramKind, ProgramSource, Slot, StorageSpec, UniformBits};
 use super::protocol::Request;
-use super::shader::DriverShader;
+use super::shader::{DriverShader, changing_uniforms};
 use super::worker::{Halt, Worker};
 use crate::back::essl;
 use crate::compile::{Compiled, Stage};
@@ -151,7 +151,8 @@ impl<'a> Driver<'a> {
 
     fn read_as_bytes(&mut self, id: Id, extent: Extent) -> Outcome<Vec<f32>> {
         let (layout, bytes) = (&self.compiled.textures[id].layout, self.fresh_id());
-        let spec = StorageSpec::Texture { width: layout.width(), height: layout.height(), format: Format::Rgba8 };
+        let spec =
+            StorageSpec::Texture { width: layout.width(), height: layout.height(), format: Format::Rgba8, levels: 1 };
         self.tell(&Request::Allocate(bytes, spec))?;
         let mut floats = vec![0.0; extent.floats()];
         for lane in 0..extent.lanes {
@@ -175,21 +176,38 @@ impl Device for Driver<'_> {
 
     fn allocate(&mut self, id: Id, content: Option<&Arc<Image>>) -> Outcome<()> {
         let (layout, settings) = (&self.compiled.textures[id].layout, &self.compiled.settings);
-        let extent = Extent { texels: layout.texels(), lanes: layout.lanes() };
+        let (extent, format) =
+            (Extent { texels: layout.texels(), lanes: layout.lanes() }, Format::of(layout, settings));
         let spec = match settings.engine {
             Engine::Compute => StorageSpec::Buffer { floats: extent.floats() },
             Engine::Fragment => StorageSpec::Texture {
                 width: layout.width(),
                 height: layout.height(),
-                format: Format::of(layout, settings),
+                format,
+                levels: if self.compiled.has_mipmaps(id) { layout.mipmaps().count() } else { 1 },
             },
         };
         self.tell(&Request::Allocate(id, spec))?;
-        content.map_or(Ok(()), |image| self.ask("running", |worker| worker.upload(id, extent, &image.floats)))
+        let Some(Image { floats, .. }) = content.map(Arc::as_ref) else { return Ok(()) };
+        if format != Format::Rgba8 {
+            return self.ask("running", |worker| worker.upload(id, extent, floats));
+        }
+        let bytes = floats.as_chunks::<4>().0.iter().map(|pixel| pixel.map(|channel| (255.0 * channel + 0.5) as u8));
+        let texels = Vec::from_iter(bytes.map(f32::from_ne_bytes));
+        self.ask("running", |worker| worker.upload(id, Extent { lanes: 1, ..extent }, &texels))
     }
 
     fn free(&mut self, id: Id) -> Outcome<()> {
         self.tell(&Request::Free(id))
+    }
+
+    fn swap(&mut self, ids: [Id; 2]) -> Outcome<()> {
+        self.tell(&Request::Swap(ids))
+    }
+
+    fn set_deadline(&mut self, deadline: Deadline) {
+        self.deadline = deadline;
+        self.worker.set_deadline(deadline.at);
     }
 
     fn draw(&mut self, draw: &Draw<'_>) -> Outcome<()> {
@@ -200,6 +218,7 @@ impl Device for Driver<'_> {
             .iter_mut()
             .zip(&built.positions)
             .for_each(|((_, id), &position)| *id = draw.inputs[position].unwrap_or_default());
+        launch.uniforms.extend(changing_uniforms(draw.stage, draw.moment));
         if !std::mem::replace(&mut built.has_drawn, true) {
             self.compile(draw.stage, &Request::Rehearse(launch.clone()))?;
         }
@@ -213,6 +232,11 @@ impl Device for Driver<'_> {
             texels: if is_buffer { layout.texels() } else { layout.width() * layout.height() },
             lanes: channels,
         };
+        if Format::of(layout, &self.compiled.settings) == Format::Rgba8 {
+            let texels = self.read(id, Extent { lanes: 1, ..extent })?;
+            let floats = bytemuck::cast_slice::<_, u8>(&texels).iter().map(|&byte| f32::from(byte) / 255.0);
+            return Ok(Arc::new(Image::new(floats.collect(), 4)));
+        }
         let floats = if self.reads_bytes { self.read_as_bytes(id, extent) } else { self.read(id, extent) }?;
         Ok(Arc::new(Image::new(floats, channels)))
     }

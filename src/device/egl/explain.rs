@@ -7,23 +7,27 @@ use super::protocol::Request;
 use super::shader::DriverShader;
 use super::worker::{Halt, Worker};
 use crate::check::{self, ShaderKind};
-use crate::compile::{PlainShader, Stage};
+use crate::compile::Stage;
 use crate::device::Deadline;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 
 impl Worker {
-    /// Compiles and links the text that a run would.
+    /// Compiles and links the text that a run would. A shader is compiled as it stands, and linked only if it is a pair.
     pub fn check_stage(&mut self, stage: &Stage, deadline: Deadline) -> Result<()> {
+        if stage.drawing().is_some() {
+            stage.parts().try_for_each(|part| self.check_as_written(part, deadline))?;
+            if stage.vertex.is_none() || !stage.obstacles().is_empty() {
+                return Ok(());
+            }
+        }
         let log = self.log_in_time(DriverShader::new(stage, &self.capabilities).source, deadline)?;
         log.map_or(Ok(()), |log| Err(self.explain_rejection(stage, &log)))
     }
 
-    pub fn check_plain_shader(&mut self, shader: &PlainShader, deadline: Deadline) -> Result<()> {
-        let kind = if shader.kind == ShaderKind::Vertex { ProgramKind::LoneVertex } else { ProgramKind::LoneFragment };
-        let log =
-            self.log_in_time(ProgramSource::as_written(shader.analysis.shader.text().to_owned(), kind), deadline)?;
-        log.map_or(Ok(()), |log| Err(check::map_log(&shader.analysis, &log, &self.capabilities.renderer)))
+    fn check_as_written(&mut self, stage: &Stage, deadline: Deadline) -> Result<()> {
+        let log = self.log_in_time(as_written(stage), deadline)?;
+        log.map_or(Ok(()), |log| Err(check::map_log(&stage.analysis, &log, &self.capabilities.renderer)))
     }
 
     fn log_in_time(&mut self, source: ProgramSource, deadline: Deadline) -> Result<Option<String>> {
@@ -41,8 +45,7 @@ impl Worker {
 
     /// The driver saw glc's rewriting, whose lines are not the user's. So it is shown the original too.
     pub(super) fn explain_rejection(&mut self, stage: &Stage, log: &str) -> Error {
-        let original = ProgramSource::as_written(stage.analysis.shader.text().to_owned(), ProgramKind::of(stage));
-        let (original_log, renderer) = (self.log_of(original), &self.capabilities.renderer);
+        let (original_log, renderer) = (self.log_of(as_written(stage)), &self.capabilities.renderer);
         match original_log {
             Ok(Some(log)) => check::map_log(&stage.analysis, &log, renderer),
             _ => Diagnostic::error(Code::DriverRejected, format!("{renderer} rejects the shader as glc rewrites it"))
@@ -50,6 +53,15 @@ impl Worker {
                 .into(),
         }
     }
+}
+
+fn as_written(stage: &Stage) -> ProgramSource {
+    let kind = match (stage.drawing(), stage.kind) {
+        (None, _) => ProgramKind::of(stage),
+        (_, ShaderKind::Vertex) => ProgramKind::LoneVertex,
+        (_, ShaderKind::Fragment) => ProgramKind::LoneFragment,
+    };
+    ProgramSource::as_written(stage.analysis.shader.text().to_owned(), kind)
 }
 
 /// `doing` is what `renderer` was at.

@@ -29,6 +29,7 @@ pub type Greeting = Result<(Capabilities, Trials), Failure>;
 pub enum Request {
     Allocate(Id, StorageSpec),
     Free(Id),
+    Swap([Id; 2]),
     /// The floats follow, raw.
     Upload(Id, Extent),
     Build(Id, ProgramSource),

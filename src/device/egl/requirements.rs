@@ -3,7 +3,7 @@
 use super::worker::Worker;
 use crate::compile::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic, Result};
-
+use crate::layout::Format;
 use crate::target::Engine;
 
 /// Fails if the driver cannot run this case, and warns if it only falls short of the profile.
@@ -55,11 +55,12 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
     let limit = driver.max_texture_size;
     let fitting = format!("pass `--max-texture-size {limit}` to lay tensors out for this driver");
     let too_large = layouts().find(|texture| texture.layout.width().max(texture.layout.height()) > limit);
+    let draws = |formats: [Format; 2]| compiled.all_stages().any(|stage| formats.contains(&stage.format()));
     let fault = match too_large {
-        _ if settings.stores_halves() && !worker.trials.half_float_rendering => {
+        _ if draws([Format::R16f, Format::Rgba16f]) && !worker.trials.half_float_rendering => {
             lacks("draw into half-float textures", "EXT_color_buffer_half_float")
         }
-        _ if !settings.stores_halves() && !worker.trials.float_rendering => {
+        _ if draws([Format::R32f, Format::Rgba32f]) && !worker.trials.float_rendering => {
             lacks("draw into float textures", "EXT_color_buffer_float").with_helps(
                 worker.trials.half_float_rendering.then(|| "`--profile half-float` fits this driver".to_owned()),
             )

@@ -51,10 +51,10 @@ impl<'a> Server<'a> {
         match request {
             Request::Allocate(id, spec) => self.attempt(|objects| objects.allocate(id, spec)),
             Request::Free(id) => self.objects.free(id),
+            Request::Swap(ids) => self.objects.swap(ids),
             Request::Build(id, source) => self.attempt(|objects| objects.build(id, &source)),
             Request::Rehearse(launch) => self.attempt(|objects| objects.rehearse(&launch)),
             Request::Draw(launch) => self.attempt(|objects| objects.draw(&launch)),
-
             Request::StartTimer => self.attempt(Objects::start_timer),
             Request::Reset => (self.objects, self.failure) = (Objects::new(self.context), None),
             Request::Upload(id, extent) => self.upload(id, extent)?,

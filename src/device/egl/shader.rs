@@ -1,11 +1,14 @@
 //! The form of a stage that a driver gets: its tree with WebGL's promises spelt out and the guards added, as GLSL ES 3.
 
 use super::faults;
-use super::gl::{BUDGET_BINDING, Capabilities, ProgramKind, ProgramSource, Slot, UniformBits};
+use super::gl::{BUDGET_BINDING, Capabilities, Mesh, ProgramKind, ProgramSource, Slot, UniformBits};
 use crate::back::essl;
+use crate::check::ShaderKind;
 use crate::compile::{Binding, Stage};
 use crate::glsl::Place;
+use crate::layout::{Filter, Format};
 use crate::passes::{self, Lazy};
+use crate::program::Moment;
 use crate::tree::{Module, Type, VariableId};
 
 pub struct DriverShader {
@@ -19,13 +22,45 @@ pub struct DriverShader {
 
 impl DriverShader {
     pub fn new(stage: &Stage, driver: &Capabilities) -> Self {
-        let (mut module, mut entry) = (stage.module.clone(), stage.entry);
-        if !stage.dialect.is_compute() {
-            passes::ensure_colour_output(&mut module, entry);
+        let mut own = Self::of_part(stage, driver);
+        own.fault = own.fault.or_else(|| unfiltered_floats(stage, driver)).or_else(|| unfit_pair(stage, driver));
+        let Some((vertex, drawing)) = stage.vertex.as_ref().zip(stage.drawing()) else { return own };
+        let Self { source, uniforms, slots, fault } = Self::of_part(vertex, driver);
+        let attributes = vertex.bindings.iter().filter_map(|(variable, binding)| {
+            let Binding::Attribute(bits) = binding else { return None };
+            let (name, scalar) = (essl::name_of(&vertex.module, *variable), vertex.module[*variable].ty.scalar()?);
+            Some(UniformBits { name, scalar, columns: 1, rows: 4, bits: bits.to_vec() })
+        });
+        // GL ES links only shaders of one version, and a guard raises the fragment shader's.
+
+        let versioned =
+            |text: String| if own.source.is_guarded { text.replacen("#version 300", "#version 310", 1) } else { text };
+        let mesh = Mesh { attributes: attributes.collect(), corners: drawing.mesh.corners() };
+        let vertex = Some((versioned(source.text), mesh));
+        let others = Vec::from_iter(
+            slots.into_iter().filter(|(position, _)| own.slots.iter().all(|(known, _)| known != position)),
+        );
+        Self {
+            source: ProgramSource { vertex, skips_texels: true, ..own.source },
+            uniforms: [own.uniforms, uniforms].concat(),
+            slots: [own.slots, others].concat(),
+            fault: own.fault.or(fault),
         }
-        passes::keep_endless_loops(&mut module);
+    }
+
+    fn of_part(stage: &Stage, driver: &Capabilities) -> Self {
+        let (mut module, mut entry, is_vertex) = (stage.module.clone(), stage.entry, stage.kind == ShaderKind::Vertex);
+        if is_vertex {
+            passes::write_varyings(&mut module, stage.varyings.iter().map(|varying| varying.name.as_str()));
+            rename_struct_uniforms(stage, &mut module);
+        } else {
+            if !stage.dialect.is_compute() {
+                passes::ensure_colour_output(&mut module, entry);
+            }
+            passes::keep_endless_loops(&mut module);
+        }
         passes::atan_at_origin(&mut module);
-        if stage.settings.stores_halves() {
+        if stage.format().is_half() && !is_vertex {
             entry = passes::round_to_halves(&mut module, entry);
         }
         passes::normalize(&mut module, entry, Lazy::None);
@@ -36,25 +71,65 @@ impl DriverShader {
         passes::store_whole_vectors(&mut module);
         passes::spell_out_zeros(&mut module);
         let fault = faults::known_fault(&module, entry, driver);
-        let guard = (driver.is_llvmpipe() && driver.compute)
+        let guard = (driver.is_llvmpipe() && driver.compute && !is_vertex)
             .then(|| passes::detect_spent_budget(&mut module, entry, BUDGET_BINDING))
             .flatten();
 
         let given = stage.bindings.iter().filter_map(|(variable, binding)| match binding {
             Binding::Values(bits) => Some((*variable, &**bits)),
-            Binding::Input(_) | Binding::SharedInputs => None,
+            _ => None,
         });
         let trips = guard.map(|(_, trips)| (trips, &[passes::BUDGET_TRIPS][..]));
         let uniforms = given.chain(trips).flat_map(|(variable, bits)| leaves(&module, variable, bits)).collect();
         let source = ProgramSource {
             text: essl::write(&module, guard.map_or(entry, |(guarded, _)| guarded)),
             kind: ProgramKind::of(stage),
-            varying: format!("{}resultUV", essl::PREFIX),
+            varying: format!("{}{}", essl::PREFIX, stage.coordinates().unwrap_or("glc_uv")),
+            vertex: None,
             is_guarded: guard.is_some(),
             skips_texels: module.may_discard(entry),
         };
         Self { source, uniforms, slots: slots(stage, &module), fault }
     }
+}
+
+/// The uniforms that follow the clock, as they are for one draw.
+pub fn changing_uniforms(stage: &Stage, moment: Moment) -> impl Iterator<Item = UniformBits> {
+    let of_part =
+        move |part| Stage::changing_values(part, moment).flat_map(|(id, bits)| leaves(&part.module, id, &bits));
+    stage.parts().flat_map(of_part)
+}
+
+/// Each stage numbers its own structs, so a driver would not link a uniform of such a type that both have.
+fn rename_struct_uniforms(stage: &Stage, module: &mut Module) {
+    for (uniform, _) in stage.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Values(_))) {
+        if matches!(module[*uniform].ty.without_array(), Type::Struct(_)) {
+            module[*uniform].name.insert_str(0, "glc_vertex_");
+        }
+    }
+}
+
+fn unfit_pair(stage: &Stage, driver: &Capabilities) -> Option<String> {
+    /// Statements, which are more than the loops' trips. A vertex shader has no guard on llvmpipe's budget for those.
+    const MOST_WORK: f64 = 60_000.0;
+    let vertex = stage.vertex.as_ref()?;
+    if stage.varyings.iter().any(|varying| matches!(varying.ty, Type::Struct(_))) {
+        return Some("glc passes no struct between a driver's stages".to_owned());
+    }
+    let may_be_cut = driver.is_llvmpipe() && vertex.module.cost(vertex.entry) > MOST_WORK;
+    may_be_cut.then(|| "llvmpipe may cut a vertex shader's loops short".to_owned())
+}
+
+/// Such a texture would be black.
+fn unfiltered_floats(stage: &Stage, driver: &Capabilities) -> Option<String> {
+    let needs_filter = |position: usize| {
+        let (sampling, layout) = (stage.sampling(position), &stage.step.assembly.inputs[position]);
+        (sampling.filter == Filter::Linear || sampling.mipmaps)
+            && Format::of(layout, &stage.settings) == Format::Rgba32f
+    };
+    let can_filter = driver.extensions.iter().any(|name| name == "GL_OES_texture_float_linear");
+    (!can_filter && stage.variables_read().any(needs_filter))
+        .then(|| format!("{} cannot filter floats", driver.renderer))
 }
 
 impl ProgramKind {
@@ -79,7 +154,9 @@ fn leaves(module: &Module, variable: VariableId, bits: &[u32]) -> Vec<UniformBit
 fn slots(stage: &Stage, module: &Module) -> Vec<(usize, Slot)> {
     if !stage.dialect.is_compute() {
         let sampler = |(variable, binding): &(VariableId, Binding)| match *binding {
-            Binding::Input(position) => Some((position, Slot::Sampler(essl::name_of(module, *variable)))),
+            Binding::Input(position) => {
+                Some((position, Slot::Sampler(essl::name_of(module, *variable), stage.sampling(position))))
+            }
             _ => None,
         };
         return stage.bindings.iter().filter_map(sampler).collect();

@@ -3,9 +3,11 @@
 use super::builder::{Builder, Content};
 use super::code::{Listing, Op, Register, Step, walk};
 
-pub fn finish(builder: Builder, position: [Register; 2], outputs: Vec<Register>) -> Listing {
+/// `ends` has the registers that are set before the code and read after it. Its code is left for this to fill in.
+pub fn finish(builder: Builder, ends: Listing) -> Listing {
+    let Listing { position, interpolated, is_discarded, outputs, .. } = ends;
     let Builder { contents, lasting, mut routines, .. } = builder;
-    let is_needed = needed(&mut routines, contents.len(), &outputs);
+    let is_needed = needed(&mut routines, contents.len(), &[&outputs[..], &[is_discarded]].concat());
     routines.iter_mut().for_each(|routine| drop_needless(routine, &is_needed));
 
     // These keep registers of their own, in their order, so that tables stay in one piece.
@@ -35,8 +37,9 @@ pub fn finish(builder: Builder, position: [Register; 2], outputs: Vec<Register>)
         allocator.rename(routine);
     }
     let renamed = |register: Register| allocator.assigned[register as usize].unwrap_or_default();
-    let (position, outputs) = (position.map(renamed), outputs.into_iter().map(renamed).collect());
-    Listing { routines, initial: allocator.initial, position, outputs, uses_quads }
+    let [interpolated, outputs] = [interpolated, outputs].map(|registers| registers.into_iter().map(renamed).collect());
+    let (position, is_discarded) = (position.map(renamed), renamed(is_discarded));
+    Listing { routines, initial: allocator.initial, position, interpolated, is_discarded, outputs, uses_quads }
 }
 
 /// For each register, whether control flow, a report or the result depends on it.

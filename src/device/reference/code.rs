@@ -89,6 +89,7 @@ pub enum Step {
     },
 }
 
+#[derive(Default)]
 pub struct Listing {
     /// The last is the entry. Each calls only those before it.
     pub routines: Vec<Vec<Step>>,
@@ -96,6 +97,9 @@ pub struct Listing {
     pub initial: Vec<u32>,
     /// The column and row of each lane's texel.
     pub position: [Register; 2],
+    /// What the rasterizer sets, if the stage has a vertex shader.
+    pub interpolated: Vec<Register>,
+    pub is_discarded: Register,
     /// The channels of the result.
     pub outputs: Vec<Register>,
     pub uses_quads: bool,

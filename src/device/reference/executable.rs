@@ -1,15 +1,18 @@
 //! A compiled stage, and how the texels of a draw are shared among tiles and threads.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use super::code::Listing;
 use super::compile::compile;
+use super::inputs::Inputs;
 use super::lanes;
-use super::machine::{Area, Machine, Overtime, Task};
+use super::machine::{Area, Machine, Overtime, Report, Task};
 use super::probe::Probe;
+use super::raster::{Triangle, Triangles};
+use crate::check::ShaderKind;
 use crate::compile::Stage;
-use crate::device::Image;
+use crate::device::{Deadline, Image};
 use crate::diagnostic::Result;
 use crate::limits::STACK_BYTES;
 
@@ -28,14 +31,61 @@ pub struct Executable {
     pub area: Area,
     /// How many of its texels are computed, in row-major order.
     texels: usize,
+    vertex: Option<Box<Executable>>,
+}
+
+/// An executable with all that one draw reads. Any part of the output can be computed from it.
+pub struct Bound<'a> {
+    executable: &'a Executable,
+    stage: &'a Stage,
+    images: Vec<Arc<Image>>,
+    triangles: Option<Triangles>,
+    pub deadline: Deadline,
+}
+
+pub type Listener<'a> = &'a (dyn Fn(&Report<'_>) + Sync);
+
+impl Bound<'_> {
+    /// The texels of `area`, whose first column and row must be even. `listener` hears the reports of a probe.
+    pub fn draw(&self, area: Area, listener: Listener<'_>) -> Result<Image> {
+        self.draw_over(Vec::new(), area, listener)
+    }
+
+    /// `memory` is used again, which saves clearing it.
+    pub fn draw_over(&self, memory: Vec<f32>, area: Area, listener: Listener<'_>) -> Result<Image> {
+        let inputs = Vec::from_iter(self.images.iter().map(Arc::as_ref));
+        let task = Task { inputs: &inputs, deadline: self.deadline.at, listener };
+        let computed = self.executable.compute(area, task, self.triangles.as_ref(), memory);
+        computed.map_err(|overtime| overtime.explain(self.stage, self.deadline).into())
+    }
 }
 
 impl Executable {
     pub fn new(stage: &Stage, probe: Option<&mut (dyn Probe + '_)>) -> Result<Self> {
         let output = stage.output();
-        let area = Area { column: 0, row: 0, columns: output.width(), rows: output.height() };
+        let [columns, rows] = match stage.drawing().filter(|_| stage.kind == ShaderKind::Vertex) {
+            Some(drawing) => [drawing.mesh.vertices(), 1],
+            None => [output.width(), output.height()],
+        };
         let texels = if stage.dialect.is_compute() { output.texels() } else { usize::MAX };
-        Ok(Self { listing: compile(stage, probe)?, area, texels })
+        let vertex = stage.vertex.as_ref().map(|vertex| Self::new(vertex, None).map(Box::new)).transpose()?;
+        Ok(Self { listing: compile(stage, probe)?, area: Area { column: 0, row: 0, columns, rows }, texels, vertex })
+    }
+
+    /// Runs the vertex shader, if there is one.
+    pub fn bind<'a>(&'a self, stage: &'a Stage, inputs: &Inputs, deadline: Deadline) -> Result<Bound<'a>> {
+        let textures = inputs.textures(stage);
+        let bound = |executable, stage, triangles| {
+            let images = textures.iter().cloned().chain(inputs.extras(stage)).collect();
+            Bound { executable, stage, images, triangles, deadline }
+        };
+        let (Some(executable), Some(vertex), Some(drawing)) = (&self.vertex, &stage.vertex, stage.drawing()) else {
+            return Ok(bound(self, stage, None));
+        };
+        let vertices = bound(executable, vertex, None).draw(executable.area, &|_| ())?;
+        let is_flat =
+            stage.varyings.iter().flat_map(|varying| vec![varying.is_flat; varying.ty.components()]).collect();
+        Ok(bound(self, stage, Some(Triangles::new(vertices, &drawing.mesh.corners(), is_flat, self.area))))
     }
 
     /// The columns and rows of a tile. A part of one row is best, since then all that follows from the row is uniform.
@@ -47,10 +97,14 @@ impl Executable {
         [columns, rows.clamp(1, area.rows).next_multiple_of(side)]
     }
 
-    /// The texels of `area`, whose first column and row must be even. They do not depend on the number of threads.
-    ///
-    /// `floats` is memory to use again, which saves clearing it.
-    pub fn compute(&self, area: Area, task: Task<'_>, mut floats: Vec<f32>) -> Result<Image, Overtime> {
+    /// The texels of `area`. They do not depend on the number of threads.
+    fn compute(
+        &self,
+        area: Area,
+        task: Task<'_>,
+        triangles: Option<&Triangles>,
+        mut floats: Vec<f32>,
+    ) -> Result<Image, Overtime> {
         let (channels, [columns, rows]) = (self.listing.outputs.len(), self.tile_size(area));
         if floats.len() != area.columns * area.rows * channels {
             floats = vec![0.0; area.columns * area.rows * channels];
@@ -71,7 +125,10 @@ impl Executable {
         let work = |until: Option<Instant>| {
             let mut machine = Machine::new(&self.listing, task, columns * rows);
             while let Some((piece, floats)) = pieces.lock().ok().and_then(|mut pieces| pieces.next()) {
-                self.compute_piece(&mut machine, piece, columns, floats)?;
+                match triangles {
+                    Some(triangles) => self.cover_piece(&mut machine, triangles, piece, columns, floats)?,
+                    None => self.compute_piece(&mut machine, piece, columns, floats)?,
+                }
                 if until.is_some_and(|until| Instant::now() > until) {
                     break;
                 }
@@ -98,7 +155,8 @@ impl Executable {
             let (columns, rows) = (stored.next_multiple_of(side), piece.rows.next_multiple_of(side));
             let tile = Area { column: piece.column + start, row: piece.row, columns, rows };
             let in_row = |row: usize| self.texels.saturating_sub(row * self.area.columns + tile.column).min(columns);
-            machine.run_tile(tile, (tile.row..tile.row + rows).map(in_row).sum())?;
+            machine.start_tile(tile);
+            machine.run_first((tile.row..tile.row + rows).map(in_row).sum())?;
             outputs.iter().for_each(|&output| _ = machine.registers.lanes(output));
             for (row, floats) in floats.chunks_mut(piece.columns * outputs.len()).enumerate() {
                 let to = bytemuck::cast_slice_mut(&mut floats[start * outputs.len()..][..stored * outputs.len()]);
@@ -107,11 +165,80 @@ impl Executable {
                     [r, g, b, a] => {
                         lanes::interleave(to.as_chunks_mut().0, channel(r), channel(g), channel(b), channel(a))
                     }
-                    _ => to.copy_from_slice(channel(outputs[0])),
+                    [only] => to.copy_from_slice(channel(only)),
+                    _ => to
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(at, to)| *to = channel(outputs[at % outputs.len()])[at / outputs.len()]),
                 }
             }
         }
         Ok(())
+    }
+
+    /// Draws each triangle over those before it.
+    fn cover_piece(
+        &self,
+        machine: &mut Machine<'_>,
+        triangles: &Triangles,
+        piece: Area,
+        most_columns: usize,
+        floats: &mut [f32],
+    ) -> Result<(), Overtime> {
+        let Listing { outputs, is_discarded, uses_quads, .. } = &self.listing;
+        floats.fill(0.0);
+        for start in (0..piece.columns).step_by(most_columns) {
+            let part = Area { column: piece.column + start, columns: most_columns.min(piece.columns - start), ..piece };
+            for triangle in &triangles.list {
+                let Some(tile) = triangle.bounds.within(part, if *uses_quads { 2 } else { 1 }) else { continue };
+                if !self.run_triangle(machine, triangles, triangle, tile, part)? {
+                    continue;
+                }
+                let registers = &machine.registers;
+                let is_kept = |lane: usize| machine.is_covered[lane] && registers.lane(*is_discarded, lane) == 0;
+                for (lane, [column, row]) in tile.texels().enumerate().filter(|&(lane, _)| is_kept(lane)) {
+                    let texel =
+                        &mut floats[((row - piece.row) * piece.columns + column - piece.column) * outputs.len()..];
+                    texel
+                        .iter_mut()
+                        .zip(outputs)
+                        .for_each(|(to, &output)| *to = f32::from_bits(registers.lane(output, lane)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells whether the triangle covers any pixel of the tile that lies in `part`.
+    fn run_triangle(
+        &self,
+        machine: &mut Machine<'_>,
+        triangles: &Triangles,
+        triangle: &Triangle,
+        tile: Area,
+        part: Area,
+    ) -> Result<bool, Overtime> {
+        let weights;
+        (weights, machine.is_covered) = tile
+            .texels()
+            .map(|[column, row]| {
+                let (weights, is_inside) = triangle.weights(column, row);
+                (weights, is_inside && column < part.column + part.columns && row < part.row + part.rows)
+            })
+            .unzip::<_, _, Vec<_>, _>();
+        if !machine.is_covered.contains(&true) {
+            return Ok(false);
+        }
+        machine.start_tile(tile);
+        for (index, &register) in self.listing.interpolated.iter().enumerate() {
+            machine.registers.write(register, |_, lanes| {
+                lanes
+                    .iter_mut()
+                    .zip(&weights)
+                    .for_each(|(lane, &weights)| *lane = triangles.value(triangle, index, weights))
+            });
+        }
+        machine.run_covered().map(|()| true)
     }
 }
 

@@ -5,7 +5,9 @@ use std::time::Instant;
 use super::code::{Listing, Register, Step};
 use super::lanes;
 use super::registers::Registers;
-use crate::device::Image;
+use crate::compile::Stage;
+use crate::device::{Deadline, Image};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::tree::Tokens;
 
 /// Reading the clock takes as long as a few steps.
@@ -18,6 +20,25 @@ pub struct Area {
     pub row: usize,
     pub columns: usize,
     pub rows: usize,
+}
+
+impl Area {
+    /// The part that lies in `other` too, widened to whole squares of this `side`.
+    pub fn within(self, other: Self, side: usize) -> Option<Self> {
+        let overlap = |[a, a_length]: [usize; 2], [b, b_length]: [usize; 2]| {
+            let (start, end) = (a.max(b), (a + a_length).min(b + b_length));
+            (start < end).then(|| (start - start % side, end.next_multiple_of(side) - (start - start % side)))
+        };
+        let (row, rows) = overlap([self.row, self.rows], [other.row, other.rows])?;
+        let (column, columns) = overlap([self.column, self.columns], [other.column, other.columns])?;
+        Some(Self { column, row, columns, rows })
+    }
+
+    /// The column and row of each texel, row by row.
+    pub fn texels(self) -> impl Iterator<Item = [usize; 2]> {
+        (self.row..self.row + self.rows)
+            .flat_map(move |row| (self.column..self.column + self.columns).map(move |column| [column, row]))
+    }
 }
 
 /// What every tile of a draw shares.
@@ -39,9 +60,11 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Those lanes, each with its texel's column and row. A lane that only fills a quad may lie outside the output.
     pub fn lanes(&self) -> impl Iterator<Item = (usize, [usize; 2])> {
-        let Machine { registers, mask, code, .. } = self.machine;
+        let Machine { registers, mask, code, is_covered, .. } = self.machine;
         let lanes = (0..registers.count).filter(|&lane| mask[lane] & registers.lane(self.when, lane) != 0);
-        lanes.map(|lane| (lane, code.position.map(|axis| registers.lane(axis, lane) as usize)))
+        lanes
+            .filter(|&lane| is_covered.get(lane) != Some(&false))
+            .map(|lane| (lane, code.position.map(|axis| registers.lane(axis, lane) as usize)))
     }
 
     pub fn values(&self, lane: usize) -> impl Iterator<Item = u32> {
@@ -56,6 +79,19 @@ pub struct Overtime {
     pub in_loop: Option<(u64, Tokens)>,
 }
 
+impl Overtime {
+    pub fn explain(self, stage: &Stage, deadline: Deadline) -> Diagnostic {
+        let message = format!("the reference engine was still running after {} s", deadline.timeout.as_secs_f64());
+        let Some((trips, tokens)) = self.in_loop else {
+            return Diagnostic::error(Code::Timeout, message).with_help("raise `--timeout`");
+        };
+        Diagnostic::error(Code::Timeout, message)
+            .at(stage.analysis.token_span(tokens.start))
+            .with_label("in this loop")
+            .with_help(format!("it had gone round {trips} times; if it does end, raise `--timeout`"))
+    }
+}
+
 /// Whether any lane is still active.
 type Flow = Result<bool, Overtime>;
 
@@ -67,6 +103,8 @@ pub struct Machine<'a> {
     pub registers: Registers,
     /// It means nothing while no lane is active.
     mask: Mask,
+    /// For each lane, whether the present triangle covers it. Empty if there is none.
+    pub is_covered: Vec<bool>,
     /// For each open construct, the lanes that wait for its end.
     waiting: Vec<Option<Mask>>,
     spare_masks: Vec<Mask>,
@@ -76,11 +114,19 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(code: &'a Listing, task: Task<'a>, lanes: usize) -> Self {
         let (registers, mask) = (Registers::new(&code.initial, lanes), vec![0; lanes].into());
-        Self { code, task, registers, mask, waiting: Vec::new(), spare_masks: Vec::new(), turns: 0 }
+        Self {
+            code,
+            task,
+            registers,
+            mask,
+            is_covered: Vec::new(),
+            waiting: Vec::new(),
+            spare_masks: Vec::new(),
+            turns: 0,
+        }
     }
 
-    /// Runs the first `active` lanes of a tile. The results are then in the registers.
-    pub fn run_tile(&mut self, tile: Area, active: usize) -> Result<(), Overtime> {
+    pub fn start_tile(&mut self, tile: Area) {
         let (registers, [column, row]) = (&mut self.registers, self.code.position);
         (registers.count, registers.columns) = (tile.columns * tile.rows, tile.columns);
         registers.set_uniform(column, tile.column as u32);
@@ -95,9 +141,30 @@ impl<'a> Machine<'a> {
                 lanes.chunks_mut(tile.columns).zip(tile.row as u32..).for_each(|(lanes, row)| lanes::fill(lanes, row))
             });
         }
+    }
+
+    /// Runs the first `active` lanes of the tile. The results are then in the registers.
+    pub fn run_first(&mut self, active: usize) -> Result<(), Overtime> {
         let (running, idle) = self.mask.split_at_mut(active);
         lanes::fill(running, 1);
         idle.fill(0);
+        self.run_entry()
+    }
+
+    /// Runs the lanes that are covered, and the others of their quads if derivatives need them.
+    pub fn run_covered(&mut self) -> Result<(), Overtime> {
+        let (columns, is_covered) = (self.registers.columns, &self.is_covered);
+        self.mask.fill(0);
+        for lane in (0..is_covered.len()).filter(|&lane| is_covered[lane]) {
+            let first = lane - lane % columns % 2 - lane / columns % 2 * columns;
+            let quad = [first, first + 1, first + columns, first + columns + 1];
+            let lanes = if self.code.uses_quads { quad } else { [lane; 4] };
+            lanes.into_iter().for_each(|lane| self.mask[lane] = 1);
+        }
+        self.run_entry()
+    }
+
+    fn run_entry(&mut self) -> Result<(), Overtime> {
         self.turn()?;
         self.run(&self.code.routines[self.code.routines.len() - 1]).map(drop)
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compile::Stage;
 use crate::device::reference::{Access, Builder, Cells, Here, Probe, Register, Step};
-use crate::tree::Primitive::{And, LessEqual, Not, Or, Select};
+use crate::tree::Primitive::{And, Less, LessEqual, Not, Or, Select};
 use crate::tree::Scalar::{Bool, Int, Uint};
 use crate::tree::{
     Direction, Domain, ExprId, ExprKind, FunctionId, Module, Operand, Operation, Scalar, Scalars, Storage, Tokens,
@@ -220,7 +220,12 @@ impl Probe for Checks<'_> {
     fn finished(&mut self, Here { builder, .. }: Here<'_>, is_discarded: Register) {
         let Some((is_written, main)) = self.is_written.zip(self.stage.user_main()) else { return };
         let is_unwritten = builder.apply(Not(Bool), &[is_written.table.first]);
-        let fails = builder.apply(Or(Bool), &[is_unwritten, is_discarded]);
+        // A shader may mean to leave a pixel as it is.
+        let fails = match self.stage.drawing() {
+            Some(drawing) if drawing.call.is_some() => return,
+            Some(_) => builder.apply(Less(Uint), &[is_discarded, is_unwritten]),
+            None => builder.apply(Or(Bool), &[is_unwritten, is_discarded]),
+        };
         self.test(
             builder,
             Site::new(Check::UnwrittenOutput, main.tokens.start..main.tokens.start + 1),

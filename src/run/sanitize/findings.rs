@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::checks::{Check, Checks, Site};
 use super::{Outputs, POISONS, Replay};
-use crate::compile::Stage;
+use crate::compile::{Stage, number_of};
 use crate::device::Image;
 use crate::device::reference::{Executable, Report};
 use crate::diagnostic::wording::{count_is, join};
@@ -133,8 +133,7 @@ impl<'a> Surveyor<'a> {
     fn describe(&self, site: &Site, values: &[u32], outputs: Outputs, effect: Effect) -> Diagnostic {
         use Severity::{Error, Warning};
         let (analysis, assembly) = (&self.stage.analysis, &self.stage.step.assembly);
-        let values: Vec<_> =
-            site.reported.iter().zip(values).map(|(&scalar, &bits)| super::trace::number(scalar, bits)).collect();
+        let values: Vec<_> = site.reported.iter().zip(values).map(|(&scalar, &bits)| number_of(scalar, bits)).collect();
         let (severity, code, what, help) = match &site.check {
             Check::Read(position) => {
                 let variable = &assembly.kernel.variables[*position];
@@ -204,7 +203,11 @@ impl<'a> Surveyor<'a> {
                 Error,
                 Code::UnwrittenOutput,
                 "was never written".to_owned(),
-                "call `setOutput` on every path, with 0.0 if that is what is meant",
+                if self.stage.drawing().is_some() {
+                    "write the colour on every path, or `discard`"
+                } else {
+                    "call `setOutput` on every path, with 0.0 if that is what is meant"
+                },
             ),
         };
         let output = bracketed(self.stage.output().shape.coords_of(outputs.first));

@@ -37,7 +37,7 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     fn draw(&self, executable: &Executable, listener: &(dyn Fn(&Report<'_>) + Sync)) -> Result<Image> {
-        executable.draw(self.stage, &self.inputs, executable.area, self.deadline, listener)
+        executable.bind(self.stage, &self.inputs, self.deadline)?.draw(executable.area, listener)
     }
 }
 
@@ -86,12 +86,12 @@ impl Runner {
     pub(crate) fn sanitize(&mut self, compiled: &Compiled, last: usize) -> Result<Vec<Diagnostic>> {
         self.with_session(compiled, last, &Gpu::Reference, &mut |session| {
             let mut inquiries = BTreeMap::new();
-            session.run(&mut |session, draw, number| {
+            session.run(&mut |session, draw| {
                 let inquiry = match inquiries.entry(draw.stage.step.pass) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(Inquiry::new(draw.stage)?),
                 };
-                inquiry.examine(session, draw, number)
+                inquiry.examine(session, draw)
             })?;
 
             let has_non_finite = !session.result()?.values().all(f64::is_finite);
@@ -123,12 +123,14 @@ impl<'a> Inquiry<'a> {
         Ok(Self { surveyor: Surveyor::new(stage)?, non_finite: None, dirty_padding: None, needed_padding: None })
     }
 
-    fn examine(&mut self, session: &mut Session<'_, 'a>, draw: &Draw<'a>, number: usize) -> Outcome<()> {
+    fn examine(&mut self, session: &mut Session<'_, 'a>, draw: &Draw<'a>) -> Outcome<()> {
         let (stage, case) = (draw.stage, &session.compiled.case);
+        let (number, frame) = (draw.moment.draws % stage.draws(), draw.moment.frame);
         let repeat = stage.step.repeat.as_ref().map(|repeat| format!(", at repeat {} of {}", number + 1, repeat.times));
         let pass = stage.step.pass.filter(|_| case.is_pipeline).map(|pass| &case.passes[pass].name);
         let when = pass.map(|name| format!("this was in the pass `{name}`{}", repeat.unwrap_or_default()));
-        let dated = |found: Diagnostic| found.with_helps(when.clone());
+        let frame = (case.clock().frames > 1).then(|| format!("this was in frame {frame}"));
+        let dated = |found: Diagnostic| found.with_helps(when.clone()).with_helps(frame.clone());
 
         let replay = Replay { stage, inputs: session.inputs_of(draw)?, deadline: session.deadline };
         let result = self.surveyor.survey(&replay, &dated)?;

@@ -38,13 +38,13 @@ pub(super) fn needed(replay: &Replay<'_>, executable: &Executable, result: &Imag
     let (stage, assembly) = (replay.stage, &replay.stage.step.assembly);
     let padded: Vec<_> = stage.variables_read().filter(|&position| assembly.inputs[position].has_padding()).collect();
     let poisoned = |&poison: &f32| {
-        let Inputs(mut inputs) = replay.inputs.clone();
+        let mut inputs = replay.inputs.images.clone();
         for &position in &padded {
             let mut floats = inputs[position].as_ref().map(|input| input.floats.to_vec()).unwrap_or_default();
             padding_slots(&assembly.inputs[position]).for_each(|slot| floats[slot] = poison);
             inputs[position] = Some(Arc::new(Image::new(floats, assembly.inputs[position].lanes())));
         }
-        Replay { inputs: Inputs(inputs), ..*replay }.draw(executable, &|_| ())
+        Replay { inputs: Inputs { images: inputs, ..replay.inputs }, ..*replay }.draw(executable, &|_| ())
     };
     let others = POISONS.iter().filter(|_| !padded.is_empty()).map(poisoned).collect::<Result<Vec<_>>>()?;
     let Some(outputs) = others.first().and_then(|_| Outputs::changed(stage.output(), result, &others)) else {

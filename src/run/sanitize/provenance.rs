@@ -33,7 +33,7 @@ pub(super) fn of_non_finite(
     Ok(Some(match &event {
         Some(Event { variable: Some(position), .. }) => match compiled.textures[stage.step.reads[*position]].origin {
             Origin::Pass(pass) => Provenance::Pass(pass),
-            Origin::Input(_) => Provenance::Intended,
+            Origin::Input(_) | Origin::Previous(_) => Provenance::Intended,
         },
         Some(event) if is_deliberate(stage, event) => Provenance::Intended,
         _ => {

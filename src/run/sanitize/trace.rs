@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::Replay;
-use crate::compile::{Compiled, Stage};
+use crate::compile::{Compiled, Stage, number_of};
 use crate::device::egl::Gpu;
 use crate::device::reference::{Access, Area, Executable, Here, Probe, Register, Report};
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -50,14 +50,17 @@ impl Runner {
     /// The events behind one element of the stage `last`, in its last draw.
     pub(crate) fn trace(&mut self, compiled: &Compiled, last: usize, coords: &[usize], limit: usize) -> Result<Trace> {
         let shape = &compiled.stages[last].output().shape;
-        let index = shape.index_of(coords).or((shape.rank() == 0 && coords == [0]).then_some(0)).ok_or_else(|| {
+        // A pixel's channels come from one invocation, and each of a call's does the same.
+        let is_short = compiled.stages[last].drawing().is_some() && coords.len() + 1 == shape.rank();
+        let full = [coords, &[0][..usize::from(is_short)]].concat();
+        let index = shape.index_of(&full).or((shape.rank() == 0 && coords == [0]).then_some(0)).ok_or_else(|| {
             let message = format!("there is no element {} to trace: the output has shape {shape}", bracketed(coords));
             Diagnostic::error(Code::Usage, message)
         })?;
         self.with_session(compiled, last, &Gpu::Reference, &mut |session| {
             let mut trace = Trace { coords: coords.to_vec(), events: Vec::new(), total: 0 };
-            session.run(&mut |session, draw, number| {
-                if std::ptr::eq(draw.stage, session.last) && number + 1 == draw.stage.draws() {
+            session.run(&mut |session, draw| {
+                if std::ptr::eq(draw.stage, session.last) && session.is_final(draw) {
                     let replay =
                         Replay { stage: draw.stage, inputs: session.inputs_of(draw)?, deadline: session.deadline };
                     (trace.events, trace.total) = events(&replay, index, limit, &|_| true)?;
@@ -66,14 +69,6 @@ impl Runner {
             })?;
             Ok(trace)
         })
-    }
-}
-
-pub fn number(scalar: Scalar, bits: u32) -> Number {
-    match scalar {
-        Scalar::Float => Number::Float(f32::from_bits(bits)),
-        Scalar::Int => Number::Int(bits.cast_signed().into()),
-        Scalar::Uint | Scalar::Bool => Number::Int(bits.into()),
     }
 }
 
@@ -96,7 +91,7 @@ pub(super) fn events(
         let Some((lane, _)) = report.lanes().find(|&(_, place)| place == [column, row]) else { return };
         let (site, mut bits) = (&tracer.sites[report.site], report.values(lane));
         let mut read = |scalars: Vec<Scalar>| {
-            Vec::from_iter(scalars.into_iter().zip(bits.by_ref()).map(|(scalar, bits)| number(scalar, bits)))
+            Vec::from_iter(scalars.into_iter().zip(bits.by_ref()).map(|(scalar, bits)| number_of(scalar, bits)))
         };
         let coords = site.coords.as_ref().map(|coords| read(vec![Scalar::Int; coords.len()]));
         let values = read(if site.ty.components() <= MOST_SCALARS { site.ty.scalars() } else { Vec::new() });
@@ -108,7 +103,7 @@ pub(super) fn events(
     };
     // From the corner of its quad.
     let area = Area { column: column & !1, row: row & !1, columns: 1 + column % 2, rows: 1 + row % 2 };
-    executable.draw(stage, &replay.inputs, area, replay.deadline, &note)?;
+    executable.bind(stage, &replay.inputs, replay.deadline)?.draw(area, &note)?;
     Ok(listed.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 

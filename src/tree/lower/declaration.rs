@@ -119,12 +119,16 @@ impl<'a> Lowering<'a> {
         let head = &list.head;
         let Specified { ty, precision } = self.specified(head.ty.qualifier.as_ref(), &head.ty.ty)?;
         let storage = self.storage(head.ty.qualifier.as_ref());
+        let is_flat = self.qualifiers(head.ty.qualifier.as_ref()).any(|word| word == "flat");
         let first = head.name.as_ref().map(|name| (name, &head.array_specifier, &head.initializer));
         let others = list.tail.iter().map(|next| (&next.ident.ident, &next.ident.array_spec, &next.initializer));
         let mut statements = Block::new();
         for (name, array, initializer) in first.into_iter().chain(others) {
-            let variable =
-                Variable { precision, ..Variable::new("", self.array_of(ty.clone(), array.as_ref())?, storage) };
+            let variable = Variable {
+                precision,
+                is_flat,
+                ..Variable::new("", self.array_of(ty.clone(), array.as_ref())?, storage)
+            };
             statements.extend(self.variable(name, variable, initializer.as_ref())?);
         }
         Ok(statements)

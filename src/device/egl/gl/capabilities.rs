@@ -80,7 +80,7 @@ pub struct Trials {
 pub fn try_out(gl: &Context) -> Trials {
     const TEXEL: [f32; 4] = [0.5, -2.0, 300.0, 0.25];
     let cleared = |format| {
-        let storage = Storage::new(gl, StorageSpec::Texture { width: 1, height: 1, format }).ok()?;
+        let storage = Storage::new(gl, StorageSpec::Texture { width: 1, height: 1, format, levels: 1 }).ok()?;
         storage.bind_as_target().ok()?;
         // SAFETY: GL reads four floats, and the array has them.
         unsafe { gl.clear_buffer_f32_slice(glow::COLOR, 0, &TEXEL) };

@@ -7,8 +7,10 @@
 
 mod capabilities;
 mod context;
+mod geometry;
 mod objects;
 mod program;
+mod sampler;
 mod storage;
 mod timer;
 mod unwrapped;
@@ -21,7 +23,7 @@ pub use objects::Objects;
 
 use crate::device::{Id, Timings};
 use crate::glsl::UNIFORM_BINDING;
-use crate::layout::Format;
+use crate::layout::{Format, Sampling};
 use crate::tree::Scalar;
 
 /// Of the flag that a guarded shader raises. It lies above those of a compute shader's own buffers.
@@ -29,7 +31,7 @@ pub const BUDGET_BINDING: usize = UNIFORM_BINDING;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum StorageSpec {
-    Texture { width: usize, height: usize, format: Format },
+    Texture { width: usize, height: usize, format: Format, levels: usize },
     Buffer { floats: usize },
 }
 
@@ -50,8 +52,10 @@ impl Extent {
 pub struct ProgramSource {
     pub text: String,
     pub kind: ProgramKind,
-    /// What a fragment shader calls `resultUV`.
+    /// What a fragment shader calls the varying that goes from 0 to 1 across the output.
     pub varying: String,
+    /// A vertex shader, in place of the one that gives that.
+    pub vertex: Option<(String, Mesh)>,
     /// It raises the flag at [`BUDGET_BINDING`] if its loops were cut short.
     pub is_guarded: bool,
     /// It may leave texels unwritten, which must then be 0.
@@ -60,13 +64,20 @@ pub struct ProgramSource {
 
 impl ProgramSource {
     pub fn as_written(text: String, kind: ProgramKind) -> Self {
-        Self { text, kind, varying: "resultUV".to_owned(), is_guarded: false, skips_texels: false }
+        Self { text, kind, varying: "resultUV".to_owned(), vertex: None, is_guarded: false, skips_texels: false }
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mesh {
+    /// Each has four components for each vertex.
+    pub attributes: Vec<UniformBits>,
+    pub corners: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProgramKind {
-    /// A fragment shader, to be linked with glc's vertex shader.
+    /// A fragment shader, to be linked with a vertex shader.
     Fragment,
     Compute,
     /// A shader whose other half is unknown. It is compiled but not linked.
@@ -86,7 +97,7 @@ pub struct Launch {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Slot {
-    Sampler(String),
+    Sampler(String, Sampling),
     Binding(usize),
     /// Its floats are copied to this place in a buffer that the draw's inputs share.
     Shared {

@@ -1,17 +1,20 @@
 //! The objects of one run, and the draws among them.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::time::{Duration, Instant};
 
 use glow::HasContext;
 
 use super::context::{Context, gl_error};
 use super::program::{Linked, set_uniform};
+use super::sampler::Sampler;
 use super::storage::Storage;
 use super::timer::Timer;
 use super::{
     BUDGET_BINDING, Extent, Failure, Id, Launch, ProgramSource, Result, Slot, StorageSpec, Timings, UniformBits,
 };
+use crate::layout::Sampling;
 
 const ONE_FLOAT: Extent = Extent { texels: 1, lanes: 1 };
 /// Drivers queue draws without bound, each with its own copy of the state.
@@ -21,6 +24,7 @@ pub struct Objects<'gl> {
     gl: &'gl Context,
     storages: HashMap<Id, Storage<'gl>>,
     programs: HashMap<Id, Linked<'gl>>,
+    samplers: HashMap<Sampling, Sampler<'gl>>,
     loop_flag: Option<Storage<'gl>>,
     timer: Option<Timer>,
     timings: Timings,
@@ -35,8 +39,8 @@ impl<'gl> Objects<'gl> {
     pub fn new(gl: &'gl Context) -> Self {
         // SAFETY: it takes no pointer.
         unsafe { gl.disable(glow::DITHER) };
-        let (storages, programs, timings) = Default::default();
-        Self { gl, storages, programs, loop_flag: None, timer: None, timings, draws: 0 }
+        let (storages, programs, samplers, timings) = Default::default();
+        Self { gl, storages, programs, samplers, loop_flag: None, timer: None, timings, draws: 0 }
     }
 
     pub fn allocate(&mut self, id: Id, spec: StorageSpec) -> Result<()> {
@@ -46,6 +50,12 @@ impl<'gl> Objects<'gl> {
 
     pub fn free(&mut self, id: Id) {
         self.storages.remove(&id);
+    }
+
+    pub fn swap(&mut self, [a, b]: [Id; 2]) {
+        if let [Some(a), Some(b)] = self.storages.get_disjoint_mut([&a, &b]) {
+            std::mem::swap(a, b);
+        }
     }
 
     /// The time that `fill` takes does not count as the upload's.
@@ -76,20 +86,29 @@ impl<'gl> Objects<'gl> {
     }
 
     /// Binds all that a launch uses. What it gives must be kept until that has been made.
-    fn set_up(&self, draw: &Launch) -> Result<Option<Storage<'gl>>> {
+    fn set_up(&mut self, draw: &Launch) -> Result<Option<Storage<'gl>>> {
         let (gl, program, mut units) = (self.gl, find(&self.programs, draw.program)?, Vec::new());
         let shared = self.gather(draw)?;
-        find(&self.storages, draw.output)?.bind_as_target()?;
+
         for (unit, (slot, id)) in draw.inputs.iter().enumerate() {
             match slot {
                 Slot::Binding(binding) => find(&self.storages, *id)?.bind(*binding),
                 Slot::Shared { binding, .. } => shared.iter().for_each(|shared| shared.bind(*binding)),
-                Slot::Sampler(name) => {
-                    find(&self.storages, *id)?.bind(unit);
+                Slot::Sampler(name, sampling) => {
+                    let texture = find(&self.storages, *id)?;
+                    texture.bind(unit);
+                    if sampling.mipmaps {
+                        texture.make_mipmaps();
+                    }
+                    match self.samplers.entry(*sampling) {
+                        Entry::Occupied(known) => known.get().bind(unit),
+                        Entry::Vacant(new) => new.insert(Sampler::new(gl, *sampling)?).bind(unit),
+                    }
                     units.push(UniformBits::int(name.clone(), unit as u32));
                 }
             }
         }
+        find(&self.storages, draw.output)?.bind_as_target()?;
         program.activate();
         for (name, location) in &program.uniforms {
             // Of two with one name, the later counts.
@@ -105,11 +124,11 @@ impl<'gl> Objects<'gl> {
 
     /// llvmpipe generates a program's machine code only when it is first launched, even if that is on nothing.
     pub fn rehearse(&mut self, draw: &Launch) -> Result<()> {
-        let (gl, program, _shared) = (self.gl, find(&self.programs, draw.program)?, self.set_up(draw)?);
+        let (_shared, gl, program) = (self.set_up(draw)?, self.gl, find(&self.programs, draw.program)?);
         program.validate()?;
         // Mesa would see through a direct dispatch of no groups.
         let no_groups = program.is_compute.then(|| Storage::zeroed(gl, 3)).transpose()?;
-        // SAFETY: the dispatch reads three words of a buffer that has them. The draw reads no attribute array.
+        // SAFETY: the dispatch reads three words of a buffer that has them.
         unsafe {
             if let Some(no_groups) = &no_groups {
                 no_groups.bind_as_group_counts();
@@ -117,7 +136,7 @@ impl<'gl> Objects<'gl> {
             } else {
                 gl.enable(glow::SCISSOR_TEST);
                 gl.scissor(0, 0, 0, 0);
-                gl.draw_arrays(glow::TRIANGLE_STRIP, 0, 4);
+                program.draw();
                 gl.disable(glow::SCISSOR_TEST);
             }
         }
@@ -125,9 +144,9 @@ impl<'gl> Objects<'gl> {
     }
 
     pub fn draw(&mut self, draw: &Launch) -> Result<()> {
-        let (gl, program, _shared) = (self.gl, find(&self.programs, draw.program)?, self.set_up(draw)?);
+        let (_shared, gl, program) = (self.set_up(draw)?, self.gl, find(&self.programs, draw.program)?);
         self.draws += 1;
-        // SAFETY: the clear reads four floats. The draw reads no attribute array.
+        // SAFETY: the clear reads four floats.
         unsafe {
             if program.is_compute {
                 gl.dispatch_compute(draw.groups[0] as u32, draw.groups[1] as u32, 1);
@@ -137,7 +156,7 @@ impl<'gl> Objects<'gl> {
                 if program.skips_texels {
                     gl.clear_buffer_f32_slice(glow::COLOR, 0, &[0.0; 4]);
                 }
-                gl.draw_arrays(glow::TRIANGLE_STRIP, 0, 4);
+                program.draw();
             }
             if self.timer.is_none() && self.draws.is_multiple_of(MOST_QUEUED_DRAWS) {
                 gl.finish();

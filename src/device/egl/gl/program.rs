@@ -5,6 +5,7 @@ use std::time::Instant;
 use glow::HasContext;
 
 use super::context::{Context, not_created};
+use super::geometry::Geometry;
 use super::{Failure, ProgramKind, ProgramSource, Result, Timings, UniformBits};
 use crate::glsl::{self, ATTRIBUTE};
 use crate::target::Target;
@@ -16,8 +17,8 @@ pub struct Linked<'gl> {
     /// Each active uniform. An array goes by its bare name.
     pub uniforms: Vec<(String, Option<glow::UniformLocation>)>,
     pub is_compute: bool,
-
     pub skips_texels: bool,
+    geometry: Option<Geometry<'gl>>,
 }
 
 /// The same corners and `resultUV` as the vertex shader that `glc build` emits, with no buffer.
@@ -25,7 +26,7 @@ fn vertex_shader(fragment: &str, name: &str) -> String {
     // GL ES links only shaders of one version.
     let version = fragment.lines().find(|line| line.starts_with("#version")).unwrap_or("#version 100");
     if version.contains("100") {
-        return glsl::vertex_shader(Target::Webgl1);
+        return glsl::vertex_shader(Target::Webgl1, name);
     }
     format!(
         "{version}\nout vec2 {name};\nvoid main() {{\n  vec2 {ATTRIBUTE} = vec2(gl_VertexID & 1, gl_VertexID >> 1);\n  \
@@ -51,7 +52,8 @@ fn compile(gl: &Context, kind: u32, text: &str) -> Result<glow::Shader> {
 impl<'gl> Linked<'gl> {
     pub fn new(gl: &'gl Context, source: &ProgramSource, timings: &mut Timings) -> Result<Self> {
         let text = &source.text;
-        let vertex = (source.kind == ProgramKind::Fragment).then(|| vertex_shader(text, &source.varying));
+        let vertex = (source.kind == ProgramKind::Fragment && source.vertex.is_none())
+            .then(|| vertex_shader(text, &source.varying));
         let kind = match source.kind {
             ProgramKind::Fragment | ProgramKind::LoneFragment => glow::FRAGMENT_SHADER,
             ProgramKind::Compute => glow::COMPUTE_SHADER,
@@ -65,8 +67,8 @@ impl<'gl> Linked<'gl> {
                 program: gl.create_program().map_err(not_created)?,
                 uniforms: Vec::new(),
                 is_compute: source.kind == ProgramKind::Compute,
-
                 skips_texels: source.skips_texels,
+                geometry: None,
             };
             let started = Instant::now();
             if let Some(vertex) = vertex {
@@ -78,10 +80,13 @@ impl<'gl> Linked<'gl> {
                 known.insert(vertex, shader);
                 gl.attach_shader(this.program, shader);
             }
-            let shader = compile(gl, kind, text)?;
-            gl.attach_shader(this.program, shader);
-            // It lives on until its program is deleted.
-            gl.delete_shader(shader);
+            for (kind, text) in source.vertex.iter().map(|(text, _)| (glow::VERTEX_SHADER, text)).chain([(kind, text)])
+            {
+                let shader = compile(gl, kind, text)?;
+                gl.attach_shader(this.program, shader);
+                // It lives on until its program is deleted.
+                gl.delete_shader(shader);
+            }
             if matches!(source.kind, ProgramKind::LoneFragment | ProgramKind::LoneVertex) {
                 return Ok(this);
             }
@@ -90,6 +95,8 @@ impl<'gl> Linked<'gl> {
             if !gl.get_program_link_status(this.program) {
                 return Err(Failure::Rejected(gl.get_program_info_log(this.program)));
             }
+            this.geometry =
+                source.vertex.as_ref().map(|(_, mesh)| Geometry::new(gl, this.program, mesh)).transpose()?;
             timings.compile += compiled - started;
             timings.link += compiled.elapsed();
             let active = (0..gl.get_active_uniforms(this.program))
@@ -110,6 +117,15 @@ impl<'gl> Linked<'gl> {
     pub fn activate(&self) {
         // SAFETY: it takes no pointer.
         unsafe { self.gl.use_program(Some(self.program)) };
+    }
+
+    /// It must be active.
+    pub fn draw(&self) {
+        match &self.geometry {
+            Some(geometry) => geometry.draw(),
+            // SAFETY: glc's own vertex shader reads no attribute array.
+            None => unsafe { self.gl.draw_arrays(glow::TRIANGLE_STRIP, 0, 4) },
+        }
     }
 
     /// Asks the driver whether it could run with what is bound now.

@@ -1,6 +1,6 @@
 //! Textures and buffers. Data moves in strips, so no second copy of a large tensor is made.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use glow::{HasContext, PixelPackData, PixelUnpackData};
 
@@ -13,6 +13,8 @@ const STRIP_FLOATS: usize = 1 << 18;
 pub struct Storage<'gl> {
     gl: &'gl Context,
     object: Object,
+    /// It has not been written since its mipmaps were made.
+    has_mipmaps: Cell<bool>,
 }
 
 enum Object {
@@ -48,18 +50,16 @@ impl<'gl> Storage<'gl> {
         // SAFETY: these calls take no pointer.
         let object = unsafe {
             match spec {
-                StorageSpec::Texture { width, height, format } => {
+                StorageSpec::Texture { width, height, format, levels } => {
                     let texture = gl.create_texture().map_err(not_created)?;
                     gl.bind_texture(glow::TEXTURE_2D, Some(texture));
-                    gl.tex_storage_2d(glow::TEXTURE_2D, 1, internal_format(format), width as i32, height as i32);
-                    for (parameter, value) in [
-                        (glow::TEXTURE_MIN_FILTER, glow::NEAREST),
-                        (glow::TEXTURE_MAG_FILTER, glow::NEAREST),
-                        (glow::TEXTURE_WRAP_S, glow::CLAMP_TO_EDGE),
-                        (glow::TEXTURE_WRAP_T, glow::CLAMP_TO_EDGE),
-                    ] {
-                        gl.tex_parameter_i32(glow::TEXTURE_2D, parameter, value as i32);
-                    }
+                    gl.tex_storage_2d(
+                        glow::TEXTURE_2D,
+                        levels as i32,
+                        internal_format(format),
+                        width as i32,
+                        height as i32,
+                    );
                     Object::Texture { texture, width, height, format, framebuffer: OnceCell::new() }
                 }
                 StorageSpec::Buffer { floats } => {
@@ -72,7 +72,7 @@ impl<'gl> Storage<'gl> {
                 }
             }
         };
-        let storage = Self { gl, object };
+        let storage = Self { gl, object, has_mipmaps: Cell::new(false) };
         gl.check("allocating storage").map(|()| storage)
     }
 
@@ -83,6 +83,8 @@ impl<'gl> Storage<'gl> {
     }
 
     /// Writes the floats that `fill` gives, strip by strip. The rest of a texture becomes 0.
+    ///
+    /// Here and in [`read`](Self::read), the four bytes of an `Rgba8` texel are one float.
     pub fn write(&self, extent: Extent, fill: &mut dyn FnMut(&mut [f32])) -> Result<()> {
         let gl = self.gl;
         let mut strip = Vec::new();
@@ -103,13 +105,15 @@ impl<'gl> Storage<'gl> {
                 }
             }
             Object::Texture { texture, width, height, format, .. } => {
+                let (ty, floats_per_texel) =
+                    if format == Format::Rgba8 { (glow::UNSIGNED_BYTE, 1) } else { (glow::FLOAT, format.channels()) };
                 for (row, rows) in strips(width, height) {
                     strip.resize(extent.texels.saturating_sub(row * width).min(rows * width) * extent.lanes, 0.0);
                     fill(&mut strip);
-                    if format.channels() > extent.lanes {
+                    if floats_per_texel > extent.lanes {
                         strip = strip.iter().flat_map(|&value| [value, 0.0, 0.0, 0.0]).collect();
                     }
-                    strip.resize(rows * width * format.channels(), 0.0);
+                    strip.resize(rows * width * floats_per_texel, 0.0);
                     let pixels = PixelUnpackData::Slice(Some(bytemuck::cast_slice(&strip)));
                     // SAFETY: the strip has just been given the size of these rows. Rows of floats need no alignment.
                     unsafe {
@@ -123,7 +127,7 @@ impl<'gl> Storage<'gl> {
                             width as i32,
                             rows as i32,
                             layout,
-                            glow::FLOAT,
+                            ty,
                             pixels,
                         );
                     }
@@ -190,6 +194,7 @@ impl<'gl> Storage<'gl> {
             self.bind(0);
             return Ok(());
         };
+        self.has_mipmaps.set(false);
         // SAFETY: these calls take no pointer.
         let status = unsafe {
             if framebuffer.get().is_none() {
@@ -227,6 +232,14 @@ impl<'gl> Storage<'gl> {
                     self.gl.bind_texture(glow::TEXTURE_2D, Some(texture));
                 }
             }
+        }
+    }
+
+    /// It must be the texture that was bound last.
+    pub fn make_mipmaps(&self) {
+        if !self.has_mipmaps.replace(true) {
+            // SAFETY: it takes no pointer.
+            unsafe { self.gl.generate_mipmap(glow::TEXTURE_2D) };
         }
     }
 

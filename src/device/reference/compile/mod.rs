@@ -2,8 +2,10 @@
 
 mod calls;
 mod expression;
+mod interface;
 mod place;
 mod statement;
+mod texture;
 
 use std::rc::Rc;
 
@@ -13,15 +15,13 @@ use super::allocate;
 use super::builder::{Builder, Cells, Content};
 use super::code::{Listing, Register, Step};
 use super::probe::{Here, Probe};
-use crate::compile::{Binding, Stage};
+use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::{Dialect, TEXEL_FUNCTION};
-use crate::layout::Format;
+
 use crate::limits::MAX_ENGINE_STEPS;
 use crate::passes::{self, Lazy};
-use crate::tree::{
-    Constant, Effects, ExprId, FunctionId, Module, Predefined, Primitive, Scalar, Scalars, Storage, Type, VariableId,
-};
+use crate::tree::{Effects, ExprId, FunctionId, Module, Primitive, Scalar, Scalars, Type, VariableId};
 use calls::Subroutine;
 
 /// Where a variable is.
@@ -59,7 +59,7 @@ struct Compiler<'a, 'p> {
     is_discarded: Option<Cells>,
 }
 
-/// The inputs of the code are the stage's variables and then, for a compute shader, the buffer that they share.
+/// The inputs of the code are the stage's variables and then each [`Extra`](super::inputs::Extra).
 pub fn compile(stage: &Stage, mut probe: Option<&mut (dyn Probe + '_)>) -> Result<Listing> {
     let mut module = stage.module.clone();
     let entry = module.function_named(TEXEL_FUNCTION).filter(|_| stage.dialect.is_compute()).unwrap_or(stage.entry);
@@ -81,15 +81,14 @@ pub fn compile(stage: &Stage, mut probe: Option<&mut (dyn Probe + '_)>) -> Resul
         frame: Frame { function: entry, exit: None, break_depth: 0, continue_depth: 0, helper_call: None },
         is_discarded: None,
     };
-    let position = compiler.builder.reserve_lasting(2, Content::Fixed(0)).first;
-    let (position, mut outputs) = ([position, position + 1], Vec::new());
-    Builder::routine(&mut compiler, Compiler::builder, |compiler| outputs = compiler.texel(entry, position));
+    let mut ends = Listing::default();
+    Builder::routine(&mut compiler, Compiler::builder, |compiler| ends = compiler.invocation(entry));
     if compiler.is_too_large() {
         let message =
             format!("the shader unfolds to more than the reference engine's limit of {MAX_ENGINE_STEPS} steps");
         return Err(Diagnostic::error(Code::DriverLimit, message).with_help("copy large arrays less often").into());
     }
-    Ok(allocate::finish(compiler.builder, position, outputs))
+    Ok(allocate::finish(compiler.builder, ends))
 }
 
 impl Compiler<'_, '_> {
@@ -120,15 +119,14 @@ impl Compiler<'_, '_> {
         vec![self.builder.number(0); ty.components()]
     }
 
-    /// In registers that follow each other, so that it can be indexed as it is.
-    fn table(&mut self, bits: &Constant) -> Home {
-        Home::Values(self.builder.reserve(bits.iter().map(|&bits| Content::Constant(bits))).registers().collect())
-    }
-
-    /// Computes the texel at `position`, and gives its channels as they are stored.
-    fn texel(&mut self, entry: FunctionId, position: [Register; 2]) -> Vec<Register> {
-        let module = self.module;
-        module.variables_reached_from(entry).into_iter().for_each(|variable| self.provide(variable, position));
+    /// Computes one texel or vertex. Gives only the registers at the two ends of that.
+    fn invocation(&mut self, entry: FunctionId) -> Listing {
+        let (module, first) = (self.module, self.builder.reserve_lasting(2, Content::Fixed(0)).first);
+        let (position, interpolated) = ([first, first + 1], self.reserve_interpolated());
+        module
+            .variables_reached_from(entry)
+            .into_iter()
+            .for_each(|variable| self.provide(variable, position, interpolated));
         let no = self.builder.number(0);
         let is_discarded = *self.is_discarded.insert(self.builder.global(&[no]));
         let returned = self.zeros(&module[entry].returns);
@@ -144,19 +142,9 @@ impl Compiler<'_, '_> {
         self.builder.push(Step::Scope(body));
         self.tell(|probe, here| probe.finished(here, is_discarded.table.first));
 
-        let colour = match module.colour_output(entry).and_then(|variable| self.homes.get(&variable)) {
-            Some(&Home::Cells(cells)) => cells,
-            _ => returned,
-        };
-        let mut channels = colour.table.registers().chain(std::iter::repeat(no));
-        let format = Format::of(self.stage.output(), &self.stage.settings);
-        let stored = (0..format.channels()).map(|_| {
-            let value =
-                self.builder.apply(Primitive::Select, &[is_discarded.table.first, no, channels.next().unwrap_or(no)]);
-            let rounding = [Primitive::ToHalf, Primitive::FromHalf].into_iter().filter(|_| format.is_half());
-            rounding.fold(value, |value, step| self.builder.apply(step, &[value]))
-        });
-        stored.collect()
+        let (is_discarded, interpolated) = (is_discarded.table.first, interpolated.registers().collect());
+        let outputs = self.outputs(entry, returned, is_discarded);
+        Listing { position, interpolated, is_discarded, outputs, ..Listing::default() }
     }
 
     /// A compute shader's function takes the first column of its invocation, the offset from there, and the row.
@@ -165,43 +153,5 @@ impl Compiler<'_, '_> {
         let last_offset = self.builder.number(dispatch.columns_each() as u32 - 1);
         let offset = self.builder.apply(Primitive::And(Scalar::Int), &[column, last_offset]);
         vec![vec![self.builder.apply(Primitive::Subtract(Scalar::Int), &[column, offset])], vec![offset], vec![row]]
-    }
-
-    /// Gives a variable its value, if that comes from outside the code.
-    fn provide(&mut self, id: VariableId, position: [Register; 2]) {
-        let variable = &self.module[id];
-        let home = match (self.stage.binding_of(id), &variable.value) {
-            (Some(Binding::Values(bits)), _) | (_, Some(bits)) => self.table(bits),
-            (Some(&Binding::Input(input)), _) if matches!(variable.ty, Type::Sampler(_)) => {
-                self.table(&[input as u32].into())
-            }
-            (Some(&Binding::Input(input)), _) => Home::Buffer(input),
-            (Some(Binding::SharedInputs), _) => Home::Buffer(self.stage.step.reads.len()),
-            (None, _) if variable.storage == Storage::Input => {
-                let values = self.fragment_input(variable.predefined, position);
-                let table = self.builder.reserve_lasting(values.len(), Content::Fixed(0));
-                self.builder.overwrite(table, &values);
-                Home::Values(table.registers().collect())
-            }
-            (None, _) => return,
-        };
-        self.homes.insert(id, home);
-    }
-
-    fn fragment_input(&mut self, predefined: Option<Predefined>, position: [Register; 2]) -> Vec<Register> {
-        let (builder, output) = (&mut self.builder, self.stage.output());
-        let [x, y] = position.map(|axis| {
-            let corner = builder.apply(Primitive::Convert(Scalar::Int, Scalar::Float), &[axis]);
-            builder.apply_with(Primitive::Add(Scalar::Float), corner, 0.5)
-        });
-        match predefined {
-            Some(Predefined::FragCoord) => vec![x, y, builder.float(0.5), builder.float(1.0)],
-            Some(Predefined::FrontFacing) => vec![builder.number(1)],
-            Some(_) => vec![builder.number(0); 2],
-            // A kernel's only varying is `resultUV`.
-            None => [(x, output.width()), (y, output.height())]
-                .map(|(centre, side)| builder.apply_with(Primitive::Divide(Scalar::Float), centre, side as f32))
-                .into(),
-        }
     }
 }

@@ -1,17 +1,23 @@
 //! Makes one [`Case`] of a draft and the layers over it: merges values and binds variables.
 
+mod drawing;
+mod expected;
+
 use std::sync::Arc;
 
-use super::draft::{Binding, Draft, ExpectedSpec, Layer};
+use super::Loader;
+use super::draft::{Binding, Draft, Layer};
 use super::faults::{Faults, unknown_name};
+use super::include::Surroundings;
+use super::shader::ShaderDraft;
 use super::tensor::TensorSpec;
 use crate::diagnostic::wording::{near_miss, suggest};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::program::{
-    Case, DEFAULT_ATOL, DEFAULT_RTOL, Expected, Input, Kernel, Name, Origin, Pass, Repeat, Values, Variable,
-};
+use crate::layout::{Format, Pixels, Sampling};
+use crate::program::{Case, Input, Kernel, Name, Origin, Pass, Repeat, Sampler, Values, Variable};
 use crate::source::{Span, Spanned};
 use crate::tensor::{Dtype, Shape};
+use drawing::Awaited;
 
 pub struct Resolution<'a> {
     pub program_name: &'a str,
@@ -20,9 +26,11 @@ pub struct Resolution<'a> {
     pub object: Span,
     /// The case's values and then the command line's. Each overrides all before it.
     pub overrides: &'a [&'a Layer],
+    /// What the command line says of every shader.
+    pub shader_overrides: &'a ShaderDraft,
+    pub loader: &'a Loader,
     /// Faults were found while reading, so what is absent now may only have been dropped.
     pub is_damaged: bool,
-    pub reads_expected: bool,
 }
 
 /// What a name stands for where a pass reads it.
@@ -37,6 +45,18 @@ struct Visible<'a> {
 enum Provider<'a> {
     Tensor(&'a TensorSpec),
     Pass(usize),
+    /// One of the resolver's `later_passes`.
+    Later(usize),
+}
+
+/// A pass with all that surrounds it.
+struct Placed<'s, 'a> {
+    name: String,
+    scope: &'s [Visible<'a>],
+    layers: &'s [&'a Layer],
+    output_shape: Option<&'s Spanned<Shape>>,
+    /// It gives the program's result.
+    is_last: bool,
 }
 
 struct Resolver<'a> {
@@ -44,20 +64,25 @@ struct Resolver<'a> {
     faults: &'a Faults,
     inputs: Vec<Input>,
     passes: Vec<Pass>,
+    later_passes: Vec<String>,
+    awaited: Vec<Awaited>,
+    declared_samplers: Vec<String>,
 }
 
 pub fn case(request: &Resolution<'_>, faults: &Faults) -> Option<Case> {
     let Resolution { draft, overrides, .. } = *request;
     let layers = || std::iter::once(&draft.layer).chain(overrides.iter().copied());
-    let mut resolver = Resolver { request, faults, inputs: Vec::new(), passes: Vec::new() };
+    let (inputs, passes, later_passes, awaited, declared_samplers) = Default::default();
+    let mut resolver = Resolver { request, faults, inputs, passes, later_passes, awaited, declared_samplers };
     let scope: Vec<_> = layers().flat_map(tensors_of).collect();
     let output_shape = layers().filter_map(|layer| layer.output_shape.as_ref()).next_back();
     let is_pipeline = !draft.passes.is_empty();
-    let is_whole = if is_pipeline {
-        resolver.pipeline(draft, "", scope.clone(), &[&draft.layer], output_shape)
-    } else {
-        resolver.kernel(draft, request.program_name.to_owned(), &scope, &[&draft.layer], output_shape)
-    };
+    let name = if is_pipeline { String::new() } else { request.program_name.to_owned() };
+    let placed = Placed { name, scope: &scope, layers: &[&draft.layer], output_shape, is_last: true };
+    let is_whole = resolver.pass(draft, placed).and_then(|()| resolver.join_awaited());
+    if is_whole.is_some() && !request.is_damaged {
+        resolver.report_unknown_samplers(layers().chain(draft.passes.iter().map(|pass| &pass.layer)));
+    }
     let Resolver { inputs, mut passes, .. } = resolver;
     if is_whole.is_none() {
         // A tensor that gives its own shape can be judged whatever else is wrong.
@@ -70,7 +95,7 @@ pub fn case(request: &Resolution<'_>, faults: &Faults) -> Option<Case> {
         report_unread(&scope, &inputs, faults);
     }
 
-    if !is_pipeline && draft.output_dtype.is_none() && !request.is_damaged {
+    if !is_pipeline && draft.shader.is_none() && draft.output_dtype.is_none() && !request.is_damaged {
         inputs.first().and_then(inherited_dtype).into_iter().for_each(|warning| faults.add(warning));
     }
 
@@ -80,19 +105,11 @@ pub fn case(request: &Resolution<'_>, faults: &Faults) -> Option<Case> {
     let overlooked = Faults::default();
     // Faulty values do not let the file's own show through.
     let is_sound = layers().rfind(|layer| layer.has_expected_values).is_some_and(|layer| layer.expected.is_some());
-    let faults = if request.reads_expected { faults } else { &overlooked };
-    let expected = is_sound.then(|| expected(&specs, result, faults)).flatten();
+    let faults = if request.loader.reads_expected { faults } else { &overlooked };
     let (program_name, name) = (request.program_name.to_owned(), request.case_name.map(str::to_owned));
-    Some(Case {
-        program_name,
-        name,
-        object: request.object.clone(),
-        inputs,
-        passes,
-        is_pipeline,
-        is_variant: false,
-        expected,
-    })
+    let object = request.object.clone();
+    let case = Case { program_name, name, object, inputs, passes, is_pipeline, is_variant: false, expected: None };
+    Some(Case { expected: is_sound.then(|| expected::expected(&specs, &case, faults)).flatten(), ..case })
 }
 
 fn tensors_of(layer: &Layer) -> impl Iterator<Item = Visible<'_>> {
@@ -129,14 +146,17 @@ impl<'a> Resolver<'a> {
         if self.request.is_damaged { None } else { self.faults.report(fault) }
     }
 
-    fn pipeline(
-        &mut self,
-        draft: &'a Draft,
-        prefix: &str,
-        mut scope: Vec<Visible<'a>>,
-        layers: &[&'a Layer],
-        output_shape: Option<&Spanned<Shape>>,
-    ) -> Option<()> {
+    fn pass(&mut self, draft: &'a Draft, placed: Placed<'_, 'a>) -> Option<()> {
+        match &draft.shader {
+            Some(shader) => self.drawing(draft, shader, placed),
+            None if draft.passes.is_empty() => self.kernel(draft, placed),
+            None => self.pipeline(draft, placed),
+        }
+    }
+
+    fn pipeline(&mut self, draft: &'a Draft, placed: Placed<'_, 'a>) -> Option<()> {
+        let (Placed { layers, output_shape, .. }, mut scope) = (&placed, placed.scope.to_vec());
+        let prefix = if placed.name.is_empty() { String::new() } else { format!("{}/", placed.name) };
         for (position, pass) in draft.passes.iter().enumerate() {
             let name = pass.name.as_ref()?;
             if let Some(input) = find(&scope, name).filter(|_| prefix.is_empty()) {
@@ -144,19 +164,32 @@ impl<'a> Resolver<'a> {
                 let fault = Diagnostic::error(Code::InvalidName, message).at(name.span.clone());
                 return self.faults.report(fault.with_related(input.name.span.clone(), "the input"));
             }
-            let own_scope = self.bind(pass, &scope)?;
-            let own_layers = [&[&pass.defaults], layers, &[&pass.layer]].concat();
+            // A shader may read the last frame of its own pass, and of those after it.
+            let later = draft.passes[position..]
+                .iter()
+                .filter_map(|later| later.name.as_ref())
+                .filter(|_| pass.shader.is_some());
+            let later = Vec::from_iter(later.map(|name| self.later(name, format!("{prefix}{}", **name))));
+            let own_scope = self.bind(pass, &[later, scope.clone()].concat())?;
+            let own_layers = [&[&pass.defaults], *layers, &[&pass.layer]].concat();
+            let is_last = position + 1 == draft.passes.len();
             let own_shape = output_shape
-                .filter(|_| position + 1 == draft.passes.len())
+                .filter(|_| is_last)
                 .or(pass.layer.output_shape.as_ref())
                 .or(pass.defaults.output_shape.as_ref());
             let full_name = format!("{prefix}{}", **name);
-            if pass.passes.is_empty() {
-                self.kernel(pass, full_name, &own_scope, &own_layers, own_shape)?;
-            } else {
-                self.pipeline(pass, &format!("{full_name}/"), own_scope, &own_layers, own_shape)?;
-                self.passes.last_mut()?.name = full_name;
-            }
+            let (scope_inside, is_last) = (&own_scope, is_last && placed.is_last);
+            self.pass(
+                pass,
+                Placed {
+                    name: full_name.clone(),
+                    scope: scope_inside,
+                    layers: &own_layers,
+                    output_shape: own_shape,
+                    is_last,
+                },
+            )?;
+            self.passes.last_mut()?.name = full_name;
             scope.push(Visible { name: name.clone(), source: Provider::Pass(self.passes.len() - 1), reshaped: None });
         }
         Some(())
@@ -171,7 +204,7 @@ impl<'a> Resolver<'a> {
         scope.extend(tensors_of(&pass.layer).filter(|own| !is_overridden(own)));
         let mut bound = Vec::new();
         for Binding { variable, from, shape } in &pass.bindings {
-            if pass.passes.is_empty() {
+            if pass.passes.is_empty() && pass.shader.is_none() {
                 self.variable_index(pass, variable)?;
             }
             let source = find(&scope, from).or_else(|| self.unknown_source(from, &scope))?;
@@ -200,10 +233,7 @@ impl<'a> Resolver<'a> {
     fn kernel(
         &mut self,
         draft: &Draft,
-        name: String,
-        scope: &[Visible<'a>],
-        layers: &[&Layer],
-        output_shape: Option<&Spanned<Shape>>,
+        Placed { name, scope, layers, output_shape, .. }: Placed<'_, 'a>,
     ) -> Option<()> {
         let layers = || layers.iter().chain(self.request.overrides);
         let uniforms = last_of_each(layers().flat_map(|layer| &layer.uniforms), |value| &value.name);
@@ -219,10 +249,17 @@ impl<'a> Resolver<'a> {
         })?;
         let bound: Vec<_> = draft.variable_names.iter().map(|name| self.variable(name, scope, &output_shape)).collect();
         let (variables, origins): (Vec<Variable>, _) = bound.into_iter().collect::<Option<_>>()?;
-        let repeat = match &draft.repeat {
-            Some((times, feedback)) => Some(self.repeat(draft, *times, feedback, &variables, &output_shape)?),
+        let repeat = match draft.times.zip(draft.feedback.as_ref()) {
+            Some((times, name)) => {
+                let feedback = self.variable_index(draft, name)?;
+                self.check_feedback(name, &variables[feedback].shape, &output_shape)?;
+                Some(Repeat { times, feedback })
+            }
             None => None,
         };
+        let prelude: String = defines.iter().map(|define| define.directive() + "\n").collect();
+        let surroundings = |language| Surroundings { prelude: &prelude, language, extensions: &[], chunks: None };
+        let code = self.request.loader.with_includes(draft.code.as_ref()?, surroundings);
         let kernel = Kernel {
             variables,
             output_shape,
@@ -232,24 +269,16 @@ impl<'a> Resolver<'a> {
             packed_inputs: draft.packed_inputs,
             packed_output: draft.packed_output,
             shape_uniforms: draft.shape_uniforms,
-            code: draft.code.clone()?,
+            code,
+            drawing: None,
         };
         self.passes.push(Pass { name, kernel, origins, uniforms, repeat });
         Some(())
     }
 
-    fn repeat(
-        &self,
-        draft: &Draft,
-        times: usize,
-        name: &Name,
-        all: &[Variable],
-        output: &Spanned<Shape>,
-    ) -> Option<Repeat> {
-        let feedback = self.variable_index(draft, name)?;
-        let shape = &all[feedback].shape;
+    fn check_feedback(&self, name: &Name, shape: &Shape, output: &Spanned<Shape>) -> Option<()> {
         if *shape == **output {
-            return Some(Repeat { times, feedback });
+            return Some(());
         }
         let message = format!("`{}` has shape {shape}, so it cannot take back a result of shape {}", **name, **output);
         let fault = Diagnostic::error(Code::ShapeMismatch, message).at(name.span.clone());
@@ -263,25 +292,36 @@ impl<'a> Resolver<'a> {
             Some(Provider::Pass(index)) => Origin::Pass(index),
             Some(Provider::Tensor(spec)) => {
                 let own_name = self.name_of(spec).unwrap_or(name).clone();
-                self.input(&own_name, Some(spec), reshaped.map_or(output_shape, |shape| shape))
+                Origin::Input(self.input(&own_name, Some(spec), reshaped.map_or(output_shape, |shape| shape)))
             }
             // What the first pass reads can only be an input, which may be given later by `--input`.
             None if self.passes.is_empty() || self.inputs.iter().any(|input| *input.name == **name) => {
-                self.input(name, None, output_shape)
+                Origin::Input(self.input(name, None, output_shape))
             }
-            None => return self.unknown_source(name, scope),
+            _ => return self.unknown_source(name, scope),
         };
         let (shape, is_shape_assumed) = match origin {
             Origin::Input(index) => (&self.inputs[index].shape.value, self.inputs[index].is_shape_assumed),
-            Origin::Pass(index) => (&self.passes[index].kernel.output_shape.value, false),
+            Origin::Pass(index) | Origin::Previous(index) => (&self.passes[index].kernel.output_shape.value, false),
         };
+        let (shape, is_shape_assumed) = (self.reshape(shape, reshaped)?, is_shape_assumed && reshaped.is_none());
+        let variable = Variable { name: name.clone(), shape, is_shape_assumed, sampler: None };
+        if !visible.is_some_and(|visible| matches!(visible.source, Provider::Tensor(spec) if spec.is_raw)) {
+            return Some((variable, origin));
+        }
+        // As TensorFlow.js uploads a picture.
+        let sampler =
+            Sampler { pixels: Pixels { format: Format::Rgba8, is_flipped: false }, sampling: Sampling::default() };
+        Some((Variable { shape: self.as_picture(name, &variable.shape)?, sampler: Some(sampler), ..variable }, origin))
+    }
+
+    fn reshape(&self, shape: &Shape, reshaped: Option<&Spanned<Shape>>) -> Option<Shape> {
         if let Some(wanted) = reshaped.filter(|wanted| wanted.elements() != shape.elements()) {
             let (from, to) = (shape.elements(), wanted.elements());
             let message = format!("cannot reshape {shape}, with {from} elements, to {}, with {to}", **wanted);
             return self.faults.report(Diagnostic::error(Code::ShapeMismatch, message).at(wanted.span.clone()));
         }
-        let shape = reshaped.map_or(shape, |shape| shape).clone();
-        Some((Variable { name: name.clone(), shape, is_shape_assumed: is_shape_assumed && reshaped.is_none() }, origin))
+        Some(reshaped.map_or(shape, |shape| shape).clone())
     }
 
     /// The name of one of the program's own tensors, which a binding may have hidden.
@@ -290,12 +330,12 @@ impl<'a> Resolver<'a> {
         layers.flat_map(|layer| &layer.inputs).find(|(_, other)| std::ptr::eq(other, spec)).map(|(name, _)| name)
     }
 
-    fn input(&mut self, name: &Name, spec: Option<&TensorSpec>, default_shape: &Shape) -> Origin {
+    fn input(&mut self, name: &Name, spec: Option<&TensorSpec>, default_shape: &Shape) -> usize {
         let span = spec.map_or(&name.span, |spec| &spec.span).clone();
         let is_here = |other: &Span| Arc::ptr_eq(other.source(), span.source()) && other.range() == span.range();
         let is_same = |input: &Input| *input.name == **name && (spec.is_none() || is_here(&input.shape.span));
         if let Some(index) = self.inputs.iter().position(is_same) {
-            return Origin::Input(index);
+            return index;
         }
         let own_shape = spec.and_then(TensorSpec::own_shape);
         let shape = own_shape.unwrap_or(default_shape).clone();
@@ -313,7 +353,7 @@ impl<'a> Resolver<'a> {
             values,
             is_integer,
         });
-        Origin::Input(self.inputs.len() - 1)
+        self.inputs.len() - 1
     }
 }
 
@@ -336,28 +376,4 @@ fn report_unread(given: &[Visible<'_>], inputs: &[Input], faults: &Faults) {
         let fault = unknown_name(Code::UnknownName, message, name, meant);
         faults.add(fault.with_helps(suggest(name, wanted.clone()).filter(|_| meant.is_none())));
     }
-}
-
-/// The values of the last layer that has some, with each tolerance from the last that gives it.
-fn expected(specs: &[&ExpectedSpec], result: &Kernel, faults: &Faults) -> Option<Expected> {
-    let tensor = &specs.iter().rfind(|spec| spec.tensor.content.is_some())?.tensor;
-    let output = &result.output_shape;
-    if let Some(shape) = tensor.shape.as_ref().filter(|shape| **shape != **output) {
-        let message = format!("`expected` has shape {shape}, but the output has shape {}", **output);
-        let fault = Diagnostic::error(Code::ShapeMismatch, message).at(tensor.span.clone());
-        return faults.report(fault.with_related(output.span.clone(), "the output's shape"));
-    }
-    let dtype = tensor.dtype.unwrap_or(result.output_dtype);
-    // A `bool` result is any byte, so any integer may be expected of it.
-    let dtype = if dtype == Dtype::Bool { Dtype::Int32 } else { dtype };
-    let tolerance = |given: fn(&&ExpectedSpec) -> Option<f64>, default| {
-        specs.iter().rev().find_map(given).unwrap_or(if result.output_dtype == Dtype::Float32 { default } else { 0.0 })
-    };
-    Some(Expected {
-        values: tensor.settle(output, dtype, faults)?,
-        dtype,
-        atol: tolerance(|spec| spec.atol, DEFAULT_ATOL),
-        rtol: tolerance(|spec| spec.rtol, DEFAULT_RTOL),
-        span: tensor.span.clone(),
-    })
 }

@@ -1,21 +1,26 @@
 //! What a program file means once its defaults, cases and bindings are resolved.
 
+mod drawing;
+mod host;
+
+use std::ops::Deref;
 use std::sync::Arc;
+
+pub use drawing::{Attribute, Clock, DEFAULT_SIZE, Drawing, Mesh, Moment, Role, Sampler, has_version};
+pub use host::{Host, Quantity, SamplerChoices, Wrapper};
 
 use crate::diagnostic::wording::{count, suggest};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::Png;
+use crate::layout::Format;
 use crate::source::{Source, Span, Spanned};
 use crate::target::Target;
 use crate::tensor::{Dtype, Generator, Shape, Tensor};
 use crate::tree::{Scalar, Type};
 
-pub const DEFAULT_ATOL: f64 = 1e-4;
-pub const DEFAULT_RTOL: f64 = 1e-3;
-
 pub type Name = Spanned<String>;
 
-/// A program file: one kernel or a pipeline, with its inputs and expected results.
+/// A program file: one kernel, one shader or a pipeline, with its inputs and expected results.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) name: String,
@@ -99,6 +104,35 @@ impl Case {
     pub(crate) fn result(&self) -> &Kernel {
         &self.passes[self.passes.len() - 1].kernel
     }
+
+    pub(crate) fn drawings(&self) -> impl Iterator<Item = &Drawing> {
+        self.passes.iter().filter_map(|pass| pass.kernel.drawing.as_ref())
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
+        self.drawings().next().map(|drawing| drawing.clock).unwrap_or_default()
+    }
+
+    /// Its result is the value of an expression, whose shape only compiling tells.
+    pub(crate) fn is_call(&self) -> bool {
+        self.drawings().any(|drawing| drawing.call.is_some())
+    }
+
+    /// Its result is a picture of 8-bit channels.
+    pub(crate) fn draws_bytes(&self) -> bool {
+        !self.is_call() && self.result().drawing.as_ref().is_some_and(|drawing| drawing.format == Format::Rgba8)
+    }
+
+    /// The same with the includes that are active for `target`.
+    pub(crate) fn for_target(&self, target: Target) -> Result<Self> {
+        let mut case = self.clone();
+        for Kernel { code, drawing, .. } in case.passes.iter_mut().map(|pass| &mut pass.kernel) {
+            for code in drawing.iter_mut().flat_map(|drawing| &mut drawing.vertex).chain([code]) {
+                code.source = code.for_target(target)?;
+            }
+        }
+        Ok(case)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -162,15 +196,37 @@ impl Values {
             Self::Loaded(DataFile::Png(png)) => Arc::new(Tensor::new(png.shape.clone(), png.dtype, png.values())),
         }
     }
+
+    pub fn as_png(&self) -> Option<&Png> {
+        if let Self::Loaded(DataFile::Png(png)) = self { Some(png) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Expected {
     pub values: Values,
+    /// That of its nesting or its file.
+    pub shape: Option<Shape>,
     pub dtype: Dtype,
-    pub atol: f64,
-    pub rtol: f64,
+    pub atol: Option<f64>,
+    pub rtol: Option<f64>,
+    /// If it is held to 8-bit steps, how many a channel may be off by.
+    pub pixel_steps: Option<f64>,
+    /// The share of pixels that may fail.
+    pub pixel_share: f64,
     pub span: Span,
+}
+
+impl Expected {
+    /// `atol` and `rtol`, for a result of this type.
+    pub fn tolerances(&self, result: Dtype) -> [f64; 2] {
+        let [atol, rtol] = default_tolerances(result);
+        [self.atol.unwrap_or(atol), self.rtol.unwrap_or(rtol)]
+    }
+}
+
+pub fn default_tolerances(result: Dtype) -> [f64; 2] {
+    if result == Dtype::Float32 { [1e-4, 1e-3] } else { [0.0, 0.0] }
 }
 
 #[derive(Clone, Debug)]
@@ -188,6 +244,8 @@ pub struct Pass {
 pub enum Origin {
     Input(usize),
     Pass(usize),
+    /// What a pass gave in the frame before. In the first frame that is 0.
+    Previous(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -197,7 +255,7 @@ pub struct Repeat {
     pub feedback: usize,
 }
 
-/// All that decides the text of one shader, apart from the target and the layouts.
+/// All that decides the text of one pass's shader, apart from the target and the layouts.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub variables: Vec<Variable>,
@@ -208,7 +266,30 @@ pub struct Kernel {
     pub packed_inputs: bool,
     pub packed_output: bool,
     pub shape_uniforms: bool,
-    pub code: Arc<Source>,
+    pub code: UserCode,
+    /// With it, the code gets its host's prelude in place of TensorFlow.js's.
+    pub drawing: Option<Drawing>,
+}
+
+#[derive(Clone, Debug)]
+pub struct UserCode {
+    pub source: Arc<Source>,
+    /// The same with its includes, for each of [`Target::ALL`], since `#if` may choose other files.
+    pub included: Option<Arc<[Result<Arc<Source>>; 2]>>,
+}
+
+impl UserCode {
+    pub fn for_target(&self, target: Target) -> Result<Arc<Source>> {
+        self.included.as_ref().map_or_else(|| Ok(Arc::clone(&self.source)), |each| each[target as usize].clone())
+    }
+}
+
+impl Deref for UserCode {
+    type Target = Source;
+
+    fn deref(&self) -> &Source {
+        &self.source
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -216,6 +297,8 @@ pub struct Variable {
     pub name: Name,
     pub shape: Shape,
     pub is_shape_assumed: bool,
+    /// With it, the shape is `[height, width, 4]`.
+    pub sampler: Option<Sampler>,
 }
 
 impl Variable {
@@ -240,6 +323,12 @@ pub struct CustomUniform {
 pub struct Define {
     pub name: Name,
     pub value: Spanned<String>,
+}
+
+impl Define {
+    pub fn directive(&self) -> String {
+        format!("#define {} {}", *self.name, *self.value).trim_end().to_owned()
+    }
 }
 
 #[derive(Clone, Debug)]

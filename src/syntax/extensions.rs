@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::syntax::{Lexer, replace_words};
+use super::{Lexer, replace_words};
 use crate::target::Target;
 
 /// The GLSL version that a whole shader declares.

@@ -1,0 +1,37 @@
+//! Settles what a case's result is held to.
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::front::draft::ExpectedSpec;
+use crate::front::faults::Faults;
+use crate::program::{Case, Expected};
+use crate::tensor::Dtype;
+
+/// The values of the last layer that has some, with each tolerance from the last that gives it.
+pub fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option<Expected> {
+    let (tensor, result) = (&specs.iter().rfind(|spec| spec.tensor.content.is_some())?.tensor, case.result());
+    let output = &result.output_shape;
+    // A call's shape is not known yet.
+    let shape = tensor.own_shape().filter(|_| case.is_call()).unwrap_or(output);
+    if let Some(given) = tensor.shape.as_ref().filter(|&given| given != shape) {
+        let message = format!("`expected` has shape {given}, but the output has shape {shape}");
+        let fault = Diagnostic::error(Code::ShapeMismatch, message).at(tensor.span.clone());
+        return faults.report(fault.with_related(output.span.clone(), "the output's shape"));
+    }
+    let dtype = tensor.dtype.unwrap_or(result.output_dtype);
+    // A `bool` result is any byte, so any integer may be expected of it.
+    let dtype = if dtype == Dtype::Bool { Dtype::Int32 } else { dtype };
+    let last = |given: fn(&&ExpectedSpec) -> Option<f64>| specs.iter().rev().find_map(given);
+    let (values, atol, rtol) = (tensor.settle(shape, dtype, faults)?, last(|spec| spec.atol), last(|spec| spec.rtol));
+    // Devices round to 8 bits either way. Other results are only allowed for having been rounded when they were saved.
+    let usual_steps = if case.draws_bytes() { Some(1.0) } else { values.as_png().map(|_| 0.0) };
+    Some(Expected {
+        pixel_steps: last(|spec| spec.pixel_steps).or(usual_steps.filter(|_| atol.or(rtol).is_none())),
+        pixel_share: last(|spec| spec.pixel_share).unwrap_or(0.0),
+        values,
+        shape: tensor.own_shape().cloned(),
+        dtype,
+        atol,
+        rtol,
+        span: tensor.span.clone(),
+    })
+}
