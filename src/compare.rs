@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::compile::Compiled;
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::{Picture, Png};
-use crate::program::{Case, Expected, Values};
+use crate::program::{Case, Expected, Tolerances, Values};
+use crate::target::Profile;
 use crate::tensor::{Dtype, Number, Shape, Tensor, bracketed};
 
 /// How many of the wrong elements a report lists.
@@ -15,10 +17,9 @@ pub struct Comparison<'a> {
     pub result: &'a Tensor,
     pub wanted: Arc<Tensor>,
     pub expected: &'a Expected,
-    /// `atol` and `rtol`.
-    tolerances: [f64; 2],
-    /// The size of an 8-bit step, and the error that [`Expected::pixel_steps`] allows.
-    steps: Option<[f64; 2]>,
+    tolerances: Tolerances,
+    /// The size of an 8-bit step.
+    step: f64,
     /// How many pixels there are, and how many of them are wrong.
     pixels: [usize; 2],
     pub wrong: usize,
@@ -27,10 +28,21 @@ pub struct Comparison<'a> {
     pub worst: Option<(f64, usize)>,
 }
 
+impl Compiled {
+    /// As [`Case::verify`], with the tolerances for its profile.
+    pub fn verify(&self, result: &Tensor) -> Result<()> {
+        self.compare(result)?.mismatch().map_or(Ok(()), |mismatch| Err(mismatch.into()))
+    }
+
+    pub(crate) fn compare<'a>(&'a self, result: &'a Tensor) -> Result<Comparison<'a>> {
+        self.case.compare(result, Some(&self.settings.profile))
+    }
+}
+
 impl Case {
     /// Compares a result of this case with its `expected`. Having none is an error too.
     pub fn verify(&self, result: &Tensor) -> Result<()> {
-        self.compare(result)?.mismatch().map_or(Ok(()), |mismatch| Err(mismatch.into()))
+        self.compare(result, None)?.mismatch().map_or(Ok(()), |mismatch| Err(mismatch.into()))
     }
 
     pub(crate) fn require_expected(&self) -> Result<&Expected> {
@@ -45,10 +57,10 @@ impl Case {
         })
     }
 
-    pub(crate) fn compare<'a>(&'a self, result: &'a Tensor) -> Result<Comparison<'a>> {
+    fn compare<'a>(&'a self, result: &'a Tensor, profile: Option<&Profile>) -> Result<Comparison<'a>> {
         let (expected, shape) = (self.require_expected()?, &self.result().output_shape);
         let given = expected.shape.as_ref().filter(|_| self.is_call());
-        if let Some(given) = given.filter(|given| given.elements() != result.dims().elements()) {
+        if let Some(given) = given.filter(|_| !expected.fits(result)) {
             let message = format!("`expected` has shape {given}, but the call gives shape {}", result.dims());
             return Err(Diagnostic::error(Code::ShapeMismatch, message).at(expected.span.clone()).into());
         }
@@ -56,17 +68,33 @@ impl Case {
             let message = format!("the result has shape {}, but this case's output has {}", result.dims(), **shape);
             return Err(Diagnostic::error(Code::ShapeMismatch, message).at(shape.span.clone()).into());
         }
+        Ok(expected.compare_under(result, self.is_call(), profile))
+    }
+}
+
+impl Expected {
+    /// Whether it has a value for each of a call's.
+    pub fn fits(&self, result: &Tensor) -> bool {
+        self.shape.as_ref().is_none_or(|shape| shape.elements() == result.dims().elements())
+    }
+
+    /// The result must have its shape.
+    pub fn compare<'a>(&'a self, result: &'a Tensor, compiled: &Compiled) -> Comparison<'a> {
+        self.compare_under(result, compiled.case.is_call(), Some(&compiled.settings.profile))
+    }
+
+    fn compare_under<'a>(&'a self, result: &'a Tensor, is_call: bool, profile: Option<&Profile>) -> Comparison<'a> {
+        let (expected, tolerances) = (self, self.under(profile));
         let (shape, step) = (result.dims(), expected.values.as_png().map_or(1.0 / 255.0, Png::step));
-        let wanted =
-            expected.values.tensor(shape, if self.is_call() { expected.dtype_for(result) } else { expected.dtype });
+        let wanted = expected.values.tensor(shape, if is_call { expected.dtype_for(result) } else { expected.dtype });
         let channels = Picture::size_of(shape).map_or(1, |[.., channels]| channels);
         let mut comparison = Comparison {
             result,
             wanted,
             expected,
-            tolerances: expected.tolerances(result.dtype()),
-            // A value stands for all that round to it.
-            steps: expected.pixel_steps.map(|steps| [step, (steps + 0.5001) * step]),
+            tolerances,
+
+            step,
             pixels: [shape.elements() / channels, 0],
             wrong: 0,
             first: Vec::new(),
@@ -84,11 +112,9 @@ impl Case {
                 comparison.worst = Some((error, index));
             }
         }
-        Ok(comparison)
+        comparison
     }
-}
 
-impl Expected {
     /// The type of a call's `result`, unless that would change a value that is expected.
     fn dtype_for(&self, result: &Tensor) -> Dtype {
         let fits = match &self.values {
@@ -111,14 +137,20 @@ pub fn error(got: f64, wanted: f64, atol: f64, rtol: f64) -> Option<f64> {
 }
 
 impl Comparison<'_> {
-    fn error_at(&self, index: usize) -> Option<f64> {
-        let [atol, rtol] = self.tolerances;
-        let error = error(self.result.value(index), self.wanted.value(index), atol, rtol);
-        error.filter(|&error| self.steps.is_none_or(|[_, allowed]| error > allowed))
+    pub fn error_at(&self, index: usize) -> Option<f64> {
+        self.error_of(self.result.value(index), index)
+    }
+
+    /// `None` if `value` would pass at `index`.
+    pub fn error_of(&self, value: f64, index: usize) -> Option<f64> {
+        let [atol, rtol] = self.tolerances.for_values_of(self.result.dtype());
+        // A value of a picture stands for all that round to it.
+        let allowed = self.tolerances.pixel_steps.map_or(0.0, |steps| (steps + 0.5001) * self.step);
+        error(value, self.wanted.value(index), atol, rtol).filter(|&error| error > allowed)
     }
 
     pub fn mismatch(&self) -> Option<Diagnostic> {
-        let ([pixels, wrong_pixels], share) = (self.pixels, self.expected.pixel_share);
+        let ([pixels, wrong_pixels], share) = (self.pixels, self.tolerances.pixel_share.unwrap_or(0.0));
         let (error, worst) = self.worst.filter(|_| wrong_pixels as f64 > share * pixels as f64)?;
         let shape = self.result.dims();
         let describe = |index: usize| {
@@ -131,13 +163,13 @@ impl Comparison<'_> {
         };
         let verb = if self.wrong == 1 { "differs" } else { "differ" };
         let message = format!("{} of {} {verb} from `expected`", self.wrong, count(shape.elements(), "value"));
-        let (Expected { span, pixel_steps, .. }, [atol, rtol]) = (self.expected, self.tolerances);
-        let (size, allowed) = match self.steps.zip(*pixel_steps) {
-            Some(([step, _], steps)) => (count((error / step).round() as usize, "step"), format!("pixelSteps {steps}")),
+        let (span, [atol, rtol]) = (&self.expected.span, self.tolerances.for_values_of(self.result.dtype()));
+        let (size, allowed) = match self.tolerances.pixel_steps {
+            Some(steps) => (count((error / self.step).round() as usize, "step"), format!("pixelSteps {steps}")),
             None => (Number::Float(error as f32).to_string(), format!("atol {atol}, rtol {rtol}")),
         };
         let size = if error.is_finite() { &size } else { "not finite" };
-        let in_pixels = (self.steps.is_some() || share > 0.0)
+        let in_pixels = (self.tolerances.pixel_steps.is_some() || share > 0.0)
             .then(|| format!("{wrong_pixels} of {} are off (pixelShare {share})", count(pixels, "pixel")));
         let more = (self.wrong > self.first.len()).then(|| format!("and {} more", self.wrong - self.first.len()));
         let listed: Vec<_> = self.first.iter().map(|&index| describe(index)).chain(more).collect();

@@ -62,8 +62,75 @@ pub struct Profile {
     pub(crate) max_texture_size: usize,
     pub(crate) squaring: Squaring,
     pub(crate) half_float: bool,
+    /// With it, the profile runs only on the reference engine.
+    pub(crate) arithmetic: Option<Arithmetic>,
     pub(crate) webgl1: ShaderLimits,
     pub(crate) webgl2: ShaderLimits,
+}
+
+/// How a device computes. The default is IEEE float32 and 32-bit integers, whatever the precision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Arithmetic {
+    /// `mediump` and `lowp` floats have 16 bits.
+    pub half_floats: bool,
+    /// So do such integers.
+    pub short_ints: bool,
+    pub flush_to_zero: bool,
+    pub division: Division,
+    /// `pow`, `tanh`, `sin` and the like are made of simpler functions, at the working precision.
+    pub composed_functions: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Division {
+    #[default]
+    Exact,
+    /// It multiplies by a reciprocal that is rounded toward zero.
+    Reciprocal,
+    /// The same, rounded away from zero.
+    ReciprocalUp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArithmeticPart {
+    Division,
+    ComposedFunctions,
+    FlushToZero,
+    HalfFloats,
+    ShortInts,
+}
+
+impl Arithmetic {
+    const PHONE: Self = Self {
+        half_floats: true,
+        short_ints: true,
+        flush_to_zero: true,
+        division: Division::Reciprocal,
+        composed_functions: true,
+    };
+
+    /// Those that a test tries. Devices err in both directions.
+    pub fn variants(self) -> impl Iterator<Item = Self> {
+        let other = match self.division {
+            Division::Exact => None,
+            Division::Reciprocal => Some(Division::ReciprocalUp),
+            Division::ReciprocalUp => Some(Division::Reciprocal),
+        };
+        [self].into_iter().chain(other.map(|division| Self { division, ..self }))
+    }
+
+    /// Each part that it has, on its own. Those that `highp` does not cure come first.
+    pub fn parts(self) -> impl Iterator<Item = (ArithmeticPart, Self)> {
+        let exact = Self::default();
+        let parts = [
+            (ArithmeticPart::Division, Self { division: self.division, ..exact }),
+            (ArithmeticPart::ComposedFunctions, Self { composed_functions: self.composed_functions, ..exact }),
+            (ArithmeticPart::FlushToZero, Self { flush_to_zero: self.flush_to_zero, ..exact }),
+            (ArithmeticPart::HalfFloats, Self { half_floats: self.half_floats, ..exact }),
+            (ArithmeticPart::ShortInts, Self { short_ints: self.short_ints, ..exact }),
+        ];
+        parts.into_iter().filter(move |(_, alone)| *alone != exact)
+    }
 }
 
 /// Which textures become near-square although they would fit as they are.
@@ -85,9 +152,9 @@ pub struct ShaderLimits {
 }
 
 impl Profile {
-    pub(crate) const NAMES: [&str; 4] = ["desktop", "mobile", "half-float", "minimum"];
+    pub(crate) const NAMES: [&str; 5] = ["desktop", "mobile", "half-float", "minimum", "phone"];
 
-    /// The built-in profile `desktop`, `mobile`, `half-float` or `minimum`.
+    /// The built-in profile `desktop`, `mobile`, `half-float`, `minimum` or `phone`.
     pub fn named(name: &str) -> Option<Self> {
         let phone = ShaderLimits { uniform_vectors: 224, varying_vectors: 15, ..Self::default().webgl2 };
         let mobile =
@@ -98,6 +165,7 @@ impl Profile {
             "mobile" => Some(mobile),
             "half-float" => Some(Self { half_float: true, ..mobile }),
             "minimum" => Some(Self { max_texture_size: 2048, webgl1: least_webgl1, ..mobile }),
+            "phone" => Some(Self { arithmetic: Some(Arithmetic::PHONE), ..mobile }),
             _ => None,
         }
     }
@@ -119,6 +187,7 @@ impl Default for Profile {
             max_texture_size: 16384,
             squaring: Squaring::None,
             half_float: false,
+            arithmetic: None,
             webgl1: limits,
             webgl2: limits,
         }

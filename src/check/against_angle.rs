@@ -69,7 +69,8 @@ fn types_and_precisions_agree() {
     let folders = std::env::var_os("GLC_PROGRAMS").map_or(own.into(), |folder| vec![PathBuf::from(folder)]);
     let files = folders.iter().flat_map(|folder| std::fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
     let (mut compared, mut differences) = (0, Vec::new());
-    let rules = |kind, target| Rules { kind, target, limits: Settings::default().limits(), has_extensions: true };
+    let rules =
+        |kind, target| Rules { kind, target, limits: Settings::default().limits(), has_extensions: true, precise: &[] };
     let compare_all = || {
         for file in files {
             let is_shader = role_of(&file).is_some();

@@ -7,6 +7,7 @@ use mozangle::shaders::{BuiltInResources, CompileOptions, Output, ShaderSpec, Sh
 
 use crate::syntax::extensions;
 use crate::target::{ShaderLimits, Target};
+use crate::tree::Predefined;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ShaderKind {
@@ -22,6 +23,8 @@ pub struct Rules {
     pub limits: ShaderLimits,
     /// Whether the page has turned on WebGL's shader extensions, which TensorFlow.js never does.
     pub has_extensions: bool,
+    /// The language's variables that glc computes with at full precision, although GLSL ES 1.00 need not.
+    pub precise: &'static [Predefined],
 }
 
 pub struct Verdict {

@@ -19,7 +19,7 @@ pub use analysis::Analysis;
 pub use angle::{Rules, ShaderKind};
 pub use driver::map_log;
 pub use link::{Side, link};
-pub use lints::drop_allowed;
+pub use lints::{Textures, drop_allowed, portability};
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result, Severity};
 use crate::glsl::Assembly;
@@ -79,8 +79,12 @@ fn is_warning(diagnostic: &Diagnostic) -> bool {
 /// The user's code in it must be valid.
 pub fn lower(analysis: &Analysis, rules: &Rules) -> Result<Typed> {
     let limit = |name: &str| angle::limit(name, rules);
-    let environment =
-        Environment { language: analysis.language, is_fragment: rules.kind == ShaderKind::Fragment, limit: &limit };
+    let environment = Environment {
+        language: analysis.language,
+        is_fragment: rules.kind == ShaderKind::Fragment,
+        limit: &limit,
+        precise: rules.precise,
+    };
     let module = Module::lower(&analysis.code, &environment);
     let typed = module.and_then(|module| {
         Ok(Typed { main: module.function_named("main").ok_or(Unlowered::NotUnderstood(0..0))?, module })

@@ -20,7 +20,7 @@ pub struct Shared {
     /// The WebGL version [default: the program's `targets`; for `run` and `bench` the first]
     #[arg(long, global = true)]
     pub target: Option<Targets>,
-    /// The device's limits: desktop, mobile, half-float, minimum, or a JSON file
+    /// The kind of device: desktop, mobile, half-float, minimum, phone, or a JSON file
     #[arg(long, global = true, default_value = "desktop")]
     profile: String,
     /// Override the profile's largest texture side

@@ -18,6 +18,7 @@ use crate::{Case, Program, Runner, Settings, io};
 /// One case on one target.
 pub struct Job<'a> {
     pub path: &'a Path,
+    pub program: &'a Program,
     pub case: &'a Case,
     pub settings: Settings,
     /// Whether this is the first of the case's targets.
@@ -154,7 +155,13 @@ impl<'a> Batch<'a> {
                 warnings.extend_from_slice(program.warnings());
                 for (position, &target) in shared.targets(program.targets()).iter().enumerate() {
                     let settings = Settings { target, ..settings.clone() };
-                    events.push(Event::Done(work(&Job { path, case, settings, is_first_target: position == 0 })));
+                    events.push(Event::Done(work(&Job {
+                        path,
+                        program,
+                        case,
+                        settings,
+                        is_first_target: position == 0,
+                    })));
                 }
             }
         }

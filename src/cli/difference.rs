@@ -2,20 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use super::batch::Job;
 use crate::compare::Comparison;
-use crate::diagnostic::Result;
+use crate::compile::Compiled;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::export::file_stem;
 use crate::io::{self, picture::Picture};
+use crate::run::Blame;
 use crate::tensor::Shape;
 
 /// Writes them into `folder`, and says what each is. A shader's go beside its file if no folder is named.
-pub fn save(job: &Job<'_>, comparison: &Comparison<'_>, folder: Option<&Path>) -> Result<Vec<String>> {
+pub fn save(
+    file: &Path,
+    Compiled { case, settings, .. }: &Compiled,
+    comparison: &Comparison<'_>,
+    folder: Option<&Path>,
+) -> Result<Vec<String>> {
     let Ok([height, width, channels]) = Picture::size_of(comparison.result.dims()) else { return Ok(Vec::new()) };
-    let is_drawn = job.case.result().drawing.is_some() && !job.case.is_call();
-    let beside = job.path.parent().filter(|_| is_drawn && job.path != Path::new(io::STDIN));
+    let is_drawn = case.result().drawing.is_some() && !case.is_call();
+    let beside = file.parent().filter(|_| is_drawn && file != Path::new(io::STDIN));
     let path = |folder: &Path, kind: &str| -> PathBuf {
-        folder.join(format!("{}.{}.{kind}.png", file_stem(job.case), job.settings.target))
+        folder.join(format!("{}.{}.{kind}.png", file_stem(case), settings.target))
     };
     let Some(somewhere) = folder.or(beside) else { return Ok(Vec::new()) };
     let errors = comparison.errors_by_pixel(Shape::new(vec![height, width])?, channels);
@@ -36,4 +42,17 @@ pub fn save(job: &Job<'_>, comparison: &Comparison<'_>, folder: Option<&Path>) -
         notes.push(format!("`{}` has the expected picture, this one and their difference", io::name_of(&path)));
     }
     Ok(notes)
+}
+
+/// `fault` with a word on its pictures, and then any error in writing them.
+pub fn illustrated(fault: Diagnostic, saved: Result<Vec<String>>) -> Vec<Diagnostic> {
+    match saved {
+        Ok(notes) => vec![fault.with_helps(notes)],
+        Err(error) => [fault].into_iter().chain(error.diagnostics).collect(),
+    }
+}
+
+pub fn of_blame(file: &Path, compiled: &Compiled, blame: Blame, folder: Option<&Path>) -> Vec<Diagnostic> {
+    let comparison = blame.result.as_ref().map(|result| blame.expected.compare(result, compiled));
+    illustrated(blame.diagnostic, comparison.map_or(Ok(Vec::new()), |it| save(file, compiled, &it, folder)))
 }

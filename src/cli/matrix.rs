@@ -3,14 +3,16 @@
 use std::fmt;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::args::Shared;
 use super::batch::Job;
 use crate::diagnostic::{Code, Diagnostic, Error, Result, Severity};
 use crate::report::table;
+use crate::run::Blame;
 use crate::target::Squaring;
-use crate::tensor::Number;
-use crate::{Profile, Runner, Settings, Target};
+use crate::tensor::{Number, bracketed};
+use crate::{Gpu, Profile, Runner, Settings, Target};
 
 /// Whether shape uniforms are on, and whether every texture is near-square.
 const COLUMNS: [(&str, bool, bool); 4] =
@@ -41,11 +43,12 @@ struct Cell {
 #[serde(rename_all = "kebab-case")]
 enum Status {
     Ok,
-    /// The code reads shape uniforms, so it has no form without them.
+    /// The code reads shape uniforms, so it has no form without them; or it is a shader, which has only one form.
     NotApplicable,
     DoesNotCompile,
     ExceedsLimit,
     LosesPrecision,
+    DeviceArithmetic,
     DependsOnLayout,
     WrongResult,
     CannotRun,
@@ -59,6 +62,7 @@ impl fmt::Display for Cell {
             Status::DoesNotCompile => "does not compile there",
             Status::ExceedsLimit => "exceeds a limit",
             Status::LosesPrecision => "loses precision",
+            Status::DeviceArithmetic => "needs exact arithmetic",
             Status::DependsOnLayout => "depends on the layout",
             Status::WrongResult => "wrong result",
             Status::CannotRun => "cannot run",
@@ -69,17 +73,20 @@ impl fmt::Display for Cell {
     }
 }
 
-/// The built-in profiles, and the one in `--profile`'s file.
-pub fn profiles(shared: &Shared) -> Result<Vec<Profile>> {
-    let built_in = Profile::NAMES.into_iter().filter_map(Profile::named).map(|profile| Ok(shared.resized(profile)));
-    built_in.chain(shared.profile_file().map(|_| shared.profile())).collect()
+/// The program's or else the built-in ones, and the one in `--profile`'s file.
+fn profiles(job: &Job<'_>, shared: &Shared) -> Vec<Profile> {
+    let built_in = || Profile::NAMES.into_iter().filter_map(Profile::named).collect();
+    let own =
+        job.program.matrix_profiles.clone().unwrap_or_else(built_in).into_iter().map(|profile| shared.resized(profile));
+    own.chain(shared.profile_file().map(|_| job.settings.profile.clone())).collect()
 }
 
 /// Fails with one example of each way in which the case does.
-pub fn run(runner: &mut Runner, job: &Job<'_>, profiles: &[Profile], rows: &mut Vec<Row>) -> Result<()> {
+pub fn run(runner: &mut Runner, job: &Job<'_>, shared: &Shared, rows: &mut Vec<Row>) -> Result<()> {
     job.case.require_expected()?;
     let has_own_uniforms = job.case.passes.iter().any(|pass| pass.kernel.shape_uniforms);
-    for target in Target::ALL {
+    let profiles = &profiles(job, shared);
+    for &target in shared.targets(&job.program.matrix_targets) {
         let mut attempt = |profile: &Profile, uniforms, square| {
             try_cell(
                 runner,
@@ -118,10 +125,32 @@ pub fn run(runner: &mut Runner, job: &Job<'_>, profiles: &[Profile], rows: &mut 
         if !shown.contains(&cell.outcome) {
             shown.push(cell.outcome);
             let place = format!("{cell}: first with the profile `{}`, in the column \"{column}\"", row.profile);
-            diagnostics.extend(cell.cause.iter().cloned().map(|fault| fault.with_help(place.clone())));
+            let helps = [place].into_iter().chain(way_out(row, cell, rows));
+            diagnostics.extend(cell.cause.iter().cloned().map(|fault| fault.with_helps(helps.clone())));
         }
     }
     Error::unless_only_warnings(diagnostics).map(drop)
+}
+
+/// How to say that a program is not meant for a row, or not to its usual tolerance.
+fn way_out(failed: &Row, cell: &Cell, rows: &[Row]) -> Option<String> {
+    let (profile, others) =
+        (&failed.profile, rows.iter().filter(|row| row.target == failed.target && row.profile != failed.profile));
+    let leave_out =
+        format!("leave the row out with `\"matrixProfiles\": {}`", bracketed(others.map(|row| json!(row.profile))));
+    let other_target =
+        rows.iter().find(|row| row.target != failed.target && row.cells.iter().any(|cell| cell.outcome == Status::Ok));
+    match cell.outcome {
+        Status::DoesNotCompile => {
+            other_target.map(|row| format!("if it is only for {0}, say so with `\"targets\": [\"{0}\"]`", row.target))
+        }
+        Status::LosesPrecision | Status::DeviceArithmetic => Some(format!(
+            "if that is good enough, give `expected` a `\"byProfile\": {{{}: {{\"atol\": ...}}}}`, or {leave_out}",
+            json!(profile)
+        )),
+        Status::ExceedsLimit => Some(format!("if it is not meant for such devices, {leave_out}")),
+        _ => None,
+    }
 }
 
 fn try_cell(
@@ -138,8 +167,14 @@ fn try_cell(
         error,
         cause: cause.into_iter().filter(Diagnostic::is_error).collect(),
     };
+    if (shape_uniforms || near_square) && job.case.drawings().count() == job.case.passes.len() {
+        return cell(Status::NotApplicable, None, Vec::new());
+    }
     let mut case = job.case.clone();
-    case.passes.iter_mut().for_each(|pass| pass.kernel.shape_uniforms = shape_uniforms);
+    case.passes
+        .iter_mut()
+        .filter(|pass| pass.kernel.drawing.is_none())
+        .for_each(|pass| pass.kernel.shape_uniforms = shape_uniforms);
     if near_square {
         settings.profile.squaring = Squaring::All;
     }
@@ -152,9 +187,14 @@ fn try_cell(
     if let Some(warning) = compiled.warnings().iter().find(|warning| warning.code == Code::IndexRange) {
         return cell(Status::ExceedsLimit, None, vec![Diagnostic { severity: Severity::Error, ..warning.clone() }]);
     }
+    let gpu = if settings.profile.arithmetic.is_some() { Gpu::Reference } else { runner.gpu.clone() };
+    if let Ok(Some(Blame { diagnostic, result, expected })) = runner.blame_in_test(&compiled, &gpu) {
+        let worst = result.and_then(|result| expected.compare(&result, &compiled).worst);
+        return cell(Status::DeviceArithmetic, worst.map(|(error, _)| Number::Float(error as f32)), vec![diagnostic]);
+    }
     let compared = runner
-        .result_to_test(&compiled, &runner.gpu.clone())
-        .and_then(|result| case.compare(&result).map(|found| found.worst.zip(found.mismatch())));
+        .result_to_test(&compiled, &gpu)
+        .and_then(|result| compiled.compare(&result).map(|found| found.worst.zip(found.mismatch())));
     match compared {
         Ok(None) => cell(Status::Ok, None, Vec::new()),
         Ok(Some(((error, _), mismatch))) => {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Shell;
 use super::args::Targets;
 use super::console::Console;
 use super::values::Values;
+use super::{Shell, difference};
 use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::Loader;
@@ -124,7 +124,19 @@ impl Args {
             return Err(Diagnostic::error(Code::LimitExceeded, message).into());
         }
 
-        let findings = if self.sanitize { runner.sanitize(&compiled, last)? } else { Vec::new() };
+        runner.gpu.for_profile(&settings.profile)?;
+        let mut findings = Vec::new();
+        if self.sanitize {
+            let blame = runner.blame(&compiled, last, None)?;
+            let is_endless = blame.as_ref().is_some_and(|blame| blame.result.is_none());
+            let folder = self.output.as_ref().and_then(|path| path.parent()).filter(|_| case.draws_bytes());
+            findings
+                .extend(blame.into_iter().flat_map(|blame| difference::of_blame(&self.path, &compiled, blame, folder)));
+            if is_endless {
+                return Err(Error { diagnostics: findings });
+            }
+            findings.extend(runner.sanitize(&compiled, last)?);
+        }
         let is_sound = !findings.iter().any(Diagnostic::is_error);
         console.report(&findings);
         let (result, mut pictures) = match is_animated {

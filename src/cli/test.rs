@@ -43,7 +43,7 @@ pub struct Args {
     /// Record each result that is missing or differs as the new `expected`
     #[arg(long, conflicts_with = "matrix")]
     bless: bool,
-    /// Try both targets, every profile, shape uniforms and a near-square layout
+    /// Try the program's targets, every profile, shape uniforms and a near-square layout
     #[arg(long, conflicts_with = "sanitize")]
     matrix: bool,
     /// Also look for reads out of range, unwritten outputs and undefined arithmetic
@@ -139,11 +139,12 @@ impl Args {
             finds_snapshots: true,
             ..Batch::new(&self.paths, &self.values)
         };
-        let profiles = matrix::profiles(shell.shared)?;
+        let profile = shared.profile()?;
+        shared.gpu.0.iter().filter(|_| !self.matrix).try_for_each(|gpu| gpu.for_profile(&profile).map(drop))?;
         let mut tally = Tally { junit: self.junit.as_ref().map(|_| Junit::named("glc")), ..Tally::default() };
         batch.run(
             shell,
-            |runner, job| self.test(runner, job, shared, &profiles),
+            |runner, job| self.test(runner, job, shared),
             |console, event| match event {
                 Event::Done(tested) => tested.into_iter().for_each(|tested| tally.add(tested, console)),
                 Event::Unreadable(path, error) => {
@@ -160,7 +161,7 @@ impl Args {
     }
 
     /// `None` where one job stands for all of a case's targets.
-    fn test(&self, runner: &mut Runner, job: &Job<'_>, shared: &Shared, profiles: &[crate::Profile]) -> Option<Tested> {
+    fn test(&self, runner: &mut Runner, job: &Job<'_>, shared: &Shared) -> Option<Tested> {
         if (self.matrix || self.bless) && !job.is_first_target {
             return None;
         }
@@ -168,7 +169,7 @@ impl Args {
         let target = (!self.matrix).then_some(job.settings.target);
         let mut tested = Tested { path: job.path.to_owned(), name: job.case.title(), target, ..Tested::default() };
         let outcome = match self.matrix {
-            true => matrix::run(runner, job, profiles, &mut tested.rows),
+            true => matrix::run(runner, job, shared, &mut tested.rows),
             false => self.run_on_each(runner, job, &shared.gpu.0, &mut tested),
         };
         tested.diagnostics.extend(outcome.err().into_iter().flat_map(|error| error.diagnostics));
@@ -231,6 +232,12 @@ impl Args {
         gpu: &Gpu,
         tested: &mut Tested,
     ) -> Result<()> {
+        if let Some(blame) = (!self.bless).then(|| runner.blame_in_test(compiled, gpu)).transpose()?.flatten() {
+            tested.renderer = runner.renderer().map(str::to_owned).zip(runner.renderer_and_reason());
+            return Err(Error {
+                diagnostics: difference::of_blame(job.path, compiled, blame, self.diff_dir.as_deref()),
+            });
+        }
         // What is recorded must not depend on what was there before.
         let result = runner.result_to_test(compiled, if self.bless { gpu.for_tests() } else { gpu });
         tested.renderer = runner.renderer().map(str::to_owned).zip(runner.renderer_and_reason());
@@ -240,19 +247,13 @@ impl Args {
         if self.bless {
             let is_sound = !tested.diagnostics.iter().any(Diagnostic::is_error);
             tested.to_bless =
-                (is_sound && job.case.verify(&result).is_err()).then(|| bless::Snapshot::new(job, result));
+                (is_sound && compiled.verify(&result).is_err()).then(|| bless::Snapshot::new(job, result));
             return Ok(());
         }
-        let comparison = job.case.compare(&result)?;
+        let comparison = compiled.compare(&result)?;
         let Some(mismatch) = comparison.mismatch() else { return Ok(()) };
-        let picture = difference::save(job, &comparison, self.diff_dir.as_deref());
-        let mismatch = compiled.label(mismatch.with_helps(picture.iter().flatten().cloned()));
-        Err(Error {
-            diagnostics: [mismatch]
-                .into_iter()
-                .chain(picture.err().into_iter().flat_map(|error| error.diagnostics))
-                .collect(),
-        })
+        let saved = difference::save(job.path, compiled, &comparison, self.diff_dir.as_deref());
+        Err(Error { diagnostics: difference::illustrated(compiled.label(mismatch), saved) })
     }
 }
 

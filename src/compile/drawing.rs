@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::stage::Stage;
-use super::{attributes, call, uniforms};
+use super::{attributes, call, portability, uniforms};
 use crate::check::{self, Analysis, Rules, ShaderKind, Side};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{self, Dialect, Shader};
@@ -12,7 +12,7 @@ use crate::program::{Drawing, Pass, Role};
 use crate::source::Source;
 use crate::syntax::extensions;
 use crate::target::Settings;
-use crate::tree::{Storage, Type, VariableId};
+use crate::tree::{Predefined, Storage, Type, VariableId};
 
 /// What a fragment shader reads from the stage before it.
 #[derive(Clone, Debug)]
@@ -75,7 +75,8 @@ fn part(
     seen(&shader);
     let analysis = Analysis::with_extensions(shader, language, extensions::offered(language, target))?;
     let kind = if role == Role::Vertex { ShaderKind::Vertex } else { ShaderKind::Fragment };
-    let rules = Rules { kind, target, limits: settings.limits(), has_extensions: true };
+    let rules =
+        Rules { kind, target, limits: settings.limits(), has_extensions: true, precise: &[Predefined::FragCoord] };
     let in_file = |fault: Diagnostic| fault.in_file(code.name());
     let (typed, found) =
         check::validate(&analysis, &rules, &settings.profile, None).map_err(|error| error.map(in_file))?;
@@ -89,6 +90,7 @@ fn part(
         _ => false,
     };
     warnings.extend(found.into_iter().filter(|warning| !is_excused(warning)).map(in_file));
+    warnings.extend(portability::lints(&analysis, &typed, kind, pass, &settings.profile));
     let declared_uniforms = uniforms::declared(&analysis, &typed, &step.assembly, &pass.uniforms)?;
     let demands = uniforms::demands(&analysis, &typed, &step, &pass.uniforms);
     let stage = Stage::assemble(step, settings, Dialect::Fragment(language), analysis, typed, demands);

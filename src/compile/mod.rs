@@ -7,6 +7,7 @@ mod device;
 mod drawing;
 mod hosted_uniforms;
 mod overloads;
+mod portability;
 mod roles;
 mod runnable;
 mod stage;

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::compute;
 use super::drawing::{self, Varying};
 use super::overloads::dead_overloads;
 use super::uniforms::{self, Binding, Demands};
 use super::variables::{check_broadcasts, check_declared_names};
+use super::{compute, portability};
 use crate::check::{self, Analysis, Rules, ShaderKind, Typed};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Dialect, Mentions, Place, Shader, Uniform, Variant};
@@ -15,7 +15,7 @@ use crate::plan::Step;
 use crate::program::Pass;
 use crate::syntax::TokenKind;
 use crate::target::{Engine, Settings, Target};
-use crate::tree::{FunctionId, Module, VariableId};
+use crate::tree::{FunctionId, Module, Predefined, VariableId};
 
 #[derive(Debug)]
 pub struct Stage {
@@ -72,9 +72,16 @@ impl Stage {
 
         // The verdict is always on the plain fragment shader, which is what a browser would see.
         check_declared_names(&analysis.shader, assembly)?;
-        let rules = Rules { kind: ShaderKind::Fragment, target, limits: settings.limits(), has_extensions: false };
+        let precise = &[Predefined::FragCoord, Predefined::FragColor, Predefined::FragData];
+        let rules =
+            Rules { kind: ShaderKind::Fragment, target, limits: settings.limits(), has_extensions: false, precise };
         let (mut typed, found) = check::validate(&analysis, &rules, &settings.profile, Some(assembly))?;
         warnings.extend(found.into_iter().filter(|_| pass.is_some()));
+
+        warnings.extend(
+            pass.into_iter()
+                .flat_map(|pass| portability::lints(&analysis, &typed, rules.kind, pass, &settings.profile)),
+        );
 
         let values = pass.map_or(&[][..], |pass| &pass.uniforms);
         let declared_uniforms = uniforms::declared(&analysis, &typed, assembly, values)?;
@@ -246,6 +253,7 @@ mod tests {
             target: settings.target,
             limits: settings.limits(),
             has_extensions: false,
+            precise: &[],
         };
         let analysis = Analysis::new(shader, settings.target).unwrap();
         let error = check::validate(&analysis, &rules, &settings.profile, Some(&assembly)).unwrap_err();

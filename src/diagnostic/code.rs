@@ -70,8 +70,13 @@ codes! {
     TfjsDifference = "tfjs-difference",
     NotRepresentable = "not-representable",
     IndexRange = "index-range",
+    PrecisionRange = "precision-range",
+    DivergentDerivative = "divergent-derivative",
+    LowpSampler = "lowp-sampler",
+    ArrayTypePrecision = "array-type-precision",
 
     Mismatch = "mismatch",
+    DeviceArithmetic = "device-arithmetic",
     StaleOutput = "stale-output",
     OutOfRangeRead = "out-of-range-read",
     OutOfRangeIndex = "out-of-range-index",

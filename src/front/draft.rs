@@ -8,12 +8,13 @@ use super::json::{self, Node, Object};
 use super::names::{check_distinct, check_identifier};
 use super::shader::{self, ShaderDraft, ShaderLayer};
 use super::tensor::{self, CONTENT_KEYS, TENSOR_KEYS, TensorSpec};
-use super::{Loader, code};
-use crate::diagnostic::Code;
+use super::{Loader, code, profile};
+use crate::diagnostic::wording::near_miss;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
-use crate::program::{CustomUniform, Define, Name, Role, UniformValue};
+use crate::program::{CustomUniform, Define, Name, Role, Tolerances, UniformValue};
 use crate::source::{Source, Span, Spanned};
-use crate::target::Target;
+use crate::target::{Profile, Target};
 use crate::tensor::{Dtype, Shape};
 use crate::tree::Type;
 
@@ -32,7 +33,9 @@ pub const KERNEL_KEYS: &[&str] = &[
     "outPackingScheme",
     "outTexUsage",
 ];
-pub const PIXEL_KEYS: &[&str] = &["pixelSteps", "pixelShare"];
+/// Keys that came after the first release, so that a near miss of one must not be an error.
+const NEWER_KEYS: &[&str] = &["matrixProfiles"];
+const NEWER_EXPECTED_KEYS: &[&str] = &["pixelSteps", "pixelShare", "byProfile"];
 const UNIFORM_TYPES: [&str; 8] = ["float", "vec2", "vec3", "vec4", "int", "ivec2", "ivec3", "ivec4"];
 
 /// A program or a pass. What was absent or faulty is left at its default.
@@ -40,6 +43,7 @@ const UNIFORM_TYPES: [&str; 8] = ["float", "vec2", "vec3", "vec4", "int", "ivec2
 pub struct Draft {
     pub name: Option<Name>,
     pub targets: Option<Vec<Target>>,
+    pub matrix_profiles: Option<Vec<Profile>>,
     pub variable_names: Vec<Name>,
     pub output_dtype: Option<Dtype>,
     pub custom_uniforms: Vec<CustomUniform>,
@@ -73,15 +77,13 @@ pub struct Layer {
 
 pub struct ExpectedSpec {
     pub tensor: TensorSpec,
-    pub atol: Option<f64>,
-    pub rtol: Option<f64>,
-    pub pixel_steps: Option<f64>,
-    pub pixel_share: Option<f64>,
+    pub tolerances: Tolerances,
+    pub by_profile: Vec<(String, Tolerances)>,
 }
 
 impl ExpectedSpec {
     pub fn of(tensor: TensorSpec) -> Self {
-        Self { tensor, atol: None, rtol: None, pixel_steps: None, pixel_share: None }
+        Self { tensor, tolerances: Tolerances::default(), by_profile: Vec::new() }
     }
 }
 
@@ -99,9 +101,17 @@ pub fn program(root: Node<'_>, loader: &Loader) -> Option<Draft> {
     })?;
     let mut draft = Draft::default();
     let feedback = if is_shader(root) { &["feedback"][..] } else { &[] };
-    let object = draft.read(root, &[FILE_KEYS, &["expected"], feedback], loader)?;
+    let object = draft.read(root, &[FILE_KEYS, &["expected"], feedback], NEWER_KEYS, loader)?;
     draft.feedback = object.get("feedback").and_then(Node::name);
     draft.targets = object.get("targets").and_then(targets);
+    if let Some(node) = object.get("matrixProfiles") {
+        let is_empty = node.as_items().is_some_and(|items| items.len() == 0);
+        draft.matrix_profiles = if is_empty {
+            node.refuse("at least one profile")
+        } else {
+            node.list(MAX_NAMES, |item| profile::from_key(item, loader))
+        };
+    }
     draft.cases = object.get("cases").and_then(|node| cases(node, &draft, loader)).unwrap_or_default();
     if object.get("cases").is_none() {
         require_output_shape(&object, &draft);
@@ -126,8 +136,14 @@ impl Draft {
         VALUE_KEYS.iter().chain(shader::LAYER_KEYS.iter().filter(|_| self.draws())).copied().chain(shape).collect()
     }
 
-    /// Takes the keys that programs and passes share, over whatever it already holds. `own_keys` are the caller's.
-    fn read<'a>(&mut self, node: Node<'a>, own_keys: &[&[&str]], loader: &Loader) -> Option<Object<'a>> {
+    /// Takes the keys that programs and passes share, over whatever it already holds. The others are the caller's.
+    fn read<'a>(
+        &mut self,
+        node: Node<'a>,
+        own_keys: &[&[&str]],
+        newer: &[&str],
+        loader: &Loader,
+    ) -> Option<Object<'a>> {
         // What it is decides which keys it has.
         if is_shader(node) {
             self.shader = Some(ShaderDraft::new(Role::Fragment));
@@ -137,7 +153,7 @@ impl Draft {
         let (bodies, kind) =
             if self.shader.is_some() { (shader::BODY_KEYS, shader::KEYS) } else { (BODY_KEYS, KERNEL_KEYS) };
         let layer_keys = self.layer_keys();
-        let object = node.object(&[own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat())?;
+        let object = node.object_with_newer(&[own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat(), newer)?;
         self.name = object.get("name").and_then(Node::name).or(self.name.take());
         self.layer = layer(&object, loader);
         match &mut self.shader {
@@ -239,20 +255,27 @@ fn expected(node: Node<'_>, loader: &Loader) -> Option<ExpectedSpec> {
     if node.value.as_object().is_none() {
         return tensor::read(node, loader).map(ExpectedSpec::of);
     }
-    let object = node.object_with_newer(&[CONTENT_KEYS, TENSOR_KEYS, &["atol", "rtol"]], PIXEL_KEYS)?;
-    let tolerance = |key| {
+    let object = node.object_with_newer(&[CONTENT_KEYS, TENSOR_KEYS, &["atol", "rtol"]], NEWER_EXPECTED_KEYS)?;
+    let profiles = object.get("byProfile").and_then(|node| node.entries(MAX_NAMES)).into_iter().flatten();
+    let by_profile = profiles.filter_map(|(name, node)| {
+        if let Some(meant) = near_miss(&name, Profile::NAMES).filter(|_| Profile::named(&name).is_none()) {
+            let warning = Diagnostic::warning(Code::UnknownName, format!("no built-in profile is named `{}`", *name));
+            node.faults.add(warning.at(name.span.clone()).with_help(format!("did you mean `{meant}`?")));
+        }
+        Some((name.value, tolerances(&node.object(&[&["atol", "rtol"], &NEWER_EXPECTED_KEYS[..2]])?)))
+    });
+    let (tolerances, by_profile) = (tolerances(&object), by_profile.collect());
+    Some(ExpectedSpec { tensor: tensor::from_object(&object, loader)?, tolerances, by_profile })
+}
+
+fn tolerances(object: &Object<'_>) -> Tolerances {
+    let below = |key, limit: f64, wanted| {
         let node: Node<'_> = object.get(key)?;
-        node.as_number()
-            .filter(|number| (0.0..f64::INFINITY).contains(number))
-            .or_else(|| node.refuse("a number from 0 up"))
+        node.as_number().filter(|number| (0.0..limit).contains(number)).or_else(|| node.refuse(wanted))
     };
-    let (atol, rtol) = (tolerance("atol"), tolerance("rtol"));
+    let [atol, rtol] = ["atol", "rtol"].map(|key| below(key, f64::INFINITY, "a number from 0 up"));
     let pixel_steps = object.get("pixelSteps").and_then(|node| node.whole(0..=255)).map(|steps| steps as f64);
-    let share = |node: Node<'_>| {
-        node.as_number().filter(|it| (0.0..1.0).contains(it)).or_else(|| node.refuse("a share from 0 to below 1"))
-    };
-    let pixel_share = object.get("pixelShare").and_then(share);
-    Some(ExpectedSpec { tensor: tensor::from_object(&object, loader)?, atol, rtol, pixel_steps, pixel_share })
+    Tolerances { atol, rtol, pixel_steps, pixel_share: below("pixelShare", 1.0, "a share from 0 to below 1") }
 }
 
 /// An object of cases by name, or an array of cases that each have a `name`.
@@ -298,7 +321,7 @@ fn pass(node: Node<'_>, loader: &Loader) -> Option<Draft> {
         return node.faults.report(node.error(Code::LimitExceeded, message).at(None));
     }
     let mut draft = node.peek("use").and_then(|path| used(path, loader)).unwrap_or_default();
-    let object = draft.read(node, &[PASS_KEYS], loader)?;
+    let object = draft.read(node, &[PASS_KEYS], &[], loader)?;
     if object.get("use").is_none() {
         object.require("name");
     }

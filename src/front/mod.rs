@@ -195,7 +195,27 @@ impl Loader {
         let base = base.filter(|_| !overlooked.has_errors());
         let usual = || named_cases.first().or(base.as_ref()).map(usual_target).unwrap_or_default();
         let targets = draft.targets.clone().unwrap_or_else(|| vec![usual()]);
-        Program { name, targets, base, is_base_a_case, named_cases, warnings: Vec::new() }
+        let is_new = |case: &Case| {
+            case.passes.iter().any(|pass| {
+                pass.kernel
+                    .drawing
+                    .as_ref()
+                    .is_some_and(|it| it.language(&pass.kernel.code, Target::Webgl1) == Target::Webgl2)
+            })
+        };
+        let possible = if named_cases.iter().chain(&base).any(is_new) { &Target::ALL[..1] } else { &Target::ALL };
+        let (matrix_targets, matrix_profiles) =
+            (draft.targets.clone().unwrap_or(possible.into()), draft.matrix_profiles.clone());
+        Program {
+            name,
+            targets,
+            matrix_targets,
+            matrix_profiles,
+            base,
+            is_base_a_case,
+            named_cases,
+            warnings: Vec::new(),
+        }
     }
 
     fn with_includes<'s>(&self, code: &Arc<Source>, surroundings: impl Fn(Target) -> Surroundings<'s>) -> UserCode {
@@ -305,7 +325,7 @@ mod tests {
             read.sort();
             assert_eq!(described, read, "{pointer}");
         };
-        assert_keys("/properties", &[FILE_KEYS, &["expected", "feedback"]]);
+        assert_keys("/properties", &[FILE_KEYS, &["expected", "feedback", "matrixProfiles"]]);
         assert_keys("/$defs/shader/properties", &[shader::BODY_KEYS, shader::KEYS]);
         assert_keys("/$defs/shaderValues/properties", &[shader::LAYER_KEYS]);
         assert_keys("/$defs/kernel/properties", &[LABEL_KEYS, BODY_KEYS, KERNEL_KEYS]);

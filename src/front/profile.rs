@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::Loader;
 use super::draft::stem;
 use super::faults::Faults;
 use super::json::{self, Node, Object};
 use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::io;
 use crate::limits::MAX_TEXTURE_SIZE;
-use crate::target::{Profile, ShaderLimits, Squaring};
+use crate::target::{Arithmetic, Division, Profile, ShaderLimits, Squaring};
 
 const LIMIT_KEYS: &[&str] = &["maxSamplers", "maxUniformVectors", "maxVaryingVectors", "maxInt"];
 const PROFILE_KEYS: &[&str] = &[
@@ -18,6 +19,7 @@ const PROFILE_KEYS: &[&str] = &[
     "extends",
     "maxTextureSize",
     "halfFloat",
+    "arithmetic",
     "squareNarrowTextures",
     "webgl1",
     "webgl2",
@@ -54,9 +56,39 @@ fn read(root: Node<'_>, path: &Path) -> Option<Profile> {
         max_texture_size: size.unwrap_or(base.max_texture_size),
         squaring: if flag("squareNarrowTextures") == Some(true) { Squaring::Narrow } else { base.squaring },
         half_float: flag("halfFloat").unwrap_or(base.half_float),
+        arithmetic: object
+            .get("arithmetic")
+            .and_then(|node| arithmetic(node, base.arithmetic.unwrap_or_default()))
+            .or(base.arithmetic),
         webgl1: limits_for("webgl1", base.webgl1),
         webgl2: limits_for("webgl2", base.webgl2),
     })
+}
+
+fn arithmetic(node: Node<'_>, inherited: Arithmetic) -> Option<Arithmetic> {
+    const DIVISIONS: [(&str, Division); 3] =
+        [("exact", Division::Exact), ("reciprocal", Division::Reciprocal), ("reciprocal-up", Division::ReciprocalUp)];
+    let object = node.object(&[&["halfFloats", "shortInts", "flushToZero", "division", "composedFunctions"]])?;
+    let flag = |key, inherited| object.get(key).and_then(Node::boolean).unwrap_or(inherited);
+    let division = object.get("division").and_then(|node| node.choice(&DIVISIONS, |(name, _)| name));
+    Some(Arithmetic {
+        half_floats: flag("halfFloats", inherited.half_floats),
+        short_ints: flag("shortInts", inherited.short_ints),
+        flush_to_zero: flag("flushToZero", inherited.flush_to_zero),
+        division: division.map_or(inherited.division, |(_, division)| division),
+        composed_functions: flag("composedFunctions", inherited.composed_functions),
+    })
+}
+
+/// An item of `matrixProfiles`: a built-in profile's name, or a file.
+pub fn from_key(node: Node<'_>, loader: &Loader) -> Option<Profile> {
+    let path = loader.path_in(node)?;
+    if io::extension(&path).is_empty() {
+        return node.choice(&Profile::NAMES, |name| name).and_then(Profile::named);
+    }
+    loader.note(&path);
+    node.faults
+        .absorb(io::refuse_stream(&path).and_then(|()| Profile::open(&path)).map_err(|error| error.or_at(&node.span())))
 }
 
 fn limits(object: &Object<'_>, inherited: ShaderLimits) -> ShaderLimits {

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::Png;
 use crate::layout::Format;
 use crate::source::{Source, Span, Spanned};
-use crate::target::Target;
+use crate::target::{Profile, Target};
 use crate::tensor::{Dtype, Generator, Shape, Tensor};
 use crate::tree::{Scalar, Type};
 
@@ -25,6 +25,9 @@ pub type Name = Spanned<String>;
 pub struct Program {
     pub(crate) name: String,
     pub(crate) targets: Vec<Target>,
+    /// What `--matrix` tries, where the file says so or only some targets can take its language.
+    pub(crate) matrix_targets: Vec<Target>,
+    pub(crate) matrix_profiles: Option<Vec<Profile>>,
     /// The file's own values, if they are complete without a case.
     pub(crate) base: Option<Case>,
     pub(crate) is_base_a_case: bool,
@@ -208,25 +211,44 @@ pub struct Expected {
     /// That of its nesting or its file.
     pub shape: Option<Shape>,
     pub dtype: Dtype,
-    pub atol: Option<f64>,
-    pub rtol: Option<f64>,
-    /// If it is held to 8-bit steps, how many a channel may be off by.
-    pub pixel_steps: Option<f64>,
-    /// The share of pixels that may fail.
-    pub pixel_share: f64,
+    pub tolerances: Tolerances,
+    /// By a profile's name, what differs from those. The last counts.
+    pub by_profile: Vec<(String, Tolerances)>,
     pub span: Span,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tolerances {
+    pub atol: Option<f64>,
+    pub rtol: Option<f64>,
+    /// If a result is held to 8-bit steps, how many a channel may be off by.
+    pub pixel_steps: Option<f64>,
+    /// The share of pixels that may fail.
+    pub pixel_share: Option<f64>,
+}
+
 impl Expected {
-    /// `atol` and `rtol`, for a result of this type.
-    pub fn tolerances(&self, result: Dtype) -> [f64; 2] {
-        let [atol, rtol] = default_tolerances(result);
-        [self.atol.unwrap_or(atol), self.rtol.unwrap_or(rtol)]
+    pub fn under(&self, profile: Option<&Profile>) -> Tolerances {
+        let own = self.by_profile.iter().filter(|(name, _)| profile.is_some_and(|profile| profile.name == *name));
+        own.fold(self.tolerances, |earlier, (_, later)| later.or(earlier))
     }
 }
 
-pub fn default_tolerances(result: Dtype) -> [f64; 2] {
-    if result == Dtype::Float32 { [1e-4, 1e-3] } else { [0.0, 0.0] }
+impl Tolerances {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            atol: self.atol.or(other.atol),
+            rtol: self.rtol.or(other.rtol),
+            pixel_steps: self.pixel_steps.or(other.pixel_steps),
+            pixel_share: self.pixel_share.or(other.pixel_share),
+        }
+    }
+
+    /// `atol` and `rtol`, for a result of this type.
+    pub fn for_values_of(self, dtype: Dtype) -> [f64; 2] {
+        let [atol, rtol] = if dtype == Dtype::Float32 { [1e-4, 1e-3] } else { [0.0, 0.0] };
+        [self.atol.unwrap_or(atol), self.rtol.unwrap_or(rtol)]
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,17 +1,18 @@
 //! Computes some of a driver's draw again on the reference engine, from the driver's own inputs.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::session::Session;
 use crate::compare;
-use crate::compile::Stage;
+use crate::compile::{Compiled, Stage};
 use crate::device::reference::{Area, Executable};
 use crate::device::{Deadline, Draw, Outcome};
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::layout::{Filter, Format};
-use crate::program::default_tolerances;
-use crate::tensor::{Dtype, Number, bracketed};
+use crate::program::{DataFile, Expected, Tolerances, Values};
+use crate::tensor::{Dtype, Number, Tensor, bracketed};
 
 /// An output of up to this many texels is checked whole.
 const MOST_TEXELS_IN_FULL: usize = 4096;
@@ -31,25 +32,41 @@ fn is_coarse(stage: &Stage) -> bool {
         || stage.variables_read().any(|position| stage.sampling(position).filter == Filter::Linear)
 }
 
+/// The result of the stage `last` as what another device should give, with the tolerances of the case or else these.
+pub fn as_expected(Compiled { case, stages, .. }: &Compiled, last: usize, result: Tensor) -> Expected {
+    let (stage, dtype) = (&stages[last], result.dtype());
+    let is_picture = stage.drawing().is_some() && !stage.is_call();
+    let usual = Tolerances {
+        pixel_steps: (is_picture && is_coarse(stage)).then_some(COARSE_STEPS),
+        pixel_share: is_picture.then_some(1.0 / VALUES_FOR_EACH_EXCUSED as f64),
+        ..Tolerances::default()
+    };
+    let own = case.expected.as_ref().filter(|_| stage.step.pass == Some(case.passes.len() - 1));
+    let (tolerances, by_profile) = own.map_or((usual, Vec::new()), |own| (own.tolerances, own.by_profile.clone()));
+    let values = Values::Loaded(DataFile::Npy(Arc::new(result)));
+    Expected { values, shape: None, dtype, tolerances, by_profile, span: case.object.clone() }
+}
+
 pub fn compare(session: &mut Session<'_, '_>, draw: &Draw<'_>, started: Instant) -> Outcome<Option<Diagnostic>> {
     let (stage, layout) = (draw.stage, draw.stage.output());
     let Ok(executable) = Executable::new(stage, None) else { return Ok(None) };
     let (inputs, theirs) = (session.inputs_of(draw)?, session.image(draw.output)?);
-    let Ok(mut bound) = executable.bind(stage, &inputs, session.deadline) else { return Ok(None) };
+    let Ok(mut bound) = executable.bind(stage, &inputs, session.deadline, &|_| ()) else { return Ok(None) };
     bound.deadline = Deadline::after(LEAST_TIME.max(started.elapsed() / 10));
 
     let case = &session.compiled.case;
     let is_result = stage.step.pass == Some(case.passes.len() - 1);
     let dtype = if is_result { case.result().output_dtype } else { Dtype::Float32 };
     let expected = case.expected.as_ref().filter(|_| is_result);
-    let [mut atol, rtol] = expected.map_or(default_tolerances(dtype), |expected| expected.tolerances(dtype));
+    let [mut atol, rtol] =
+        expected.map(|expected| expected.under(Some(&stage.settings.profile))).unwrap_or_default().for_values_of(dtype);
     if is_coarse(stage) {
         atol = atol.max(COARSE_STEPS / 255.0);
     }
 
     let (mut checked, mut different, mut first) = (0, 0, None);
     for area in sample(executable.area) {
-        let Ok(ours) = bound.draw(area, &|_| ()) else { break };
+        let Ok(ours) = bound.draw(area) else { break };
         let rows = (area.row..area.row + area.rows).map(|row| row * layout.width() + area.column);
         let texels = rows.flat_map(|start| start..start + area.columns).filter(|&texel| texel < layout.texels());
         let slots = texels.flat_map(|texel| texel * layout.lanes()..(texel + 1) * layout.lanes());

@@ -1,6 +1,7 @@
 //! Runs compiled cases: chooses a device for each, takes it through the passes, and checks what it gives.
 
 mod bench;
+mod blame;
 mod cross_check;
 mod data;
 mod drivers;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use bench::Measurement;
+pub use blame::Blame;
 pub use sanitize::{Event, EventKind, Trace};
 
 use crate::compile::{Compiled, with_large_stack};
@@ -147,7 +149,7 @@ impl Runner {
         (self.last_renderer, self.detour, self.warnings) = Default::default();
         let mut attempts = || {
             self.warnings = data::check(compiled, last)?.into_iter().map(|unset| compiled.label(unset)).collect();
-            if *gpu != Gpu::Reference {
+            if *gpu.for_profile(&compiled.settings.profile)? != Gpu::Reference {
                 self.detour = Some(match self.on_driver(compiled, last, gpu, work) {
                     Ok(done) => return Ok(done),
                     Err(Stop::Unfit(why)) => why,

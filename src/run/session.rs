@@ -30,7 +30,7 @@ pub struct Session<'d, 'a> {
     allocated: FxHashSet<Id>,
     built: FxHashSet<Id>,
     /// Copies of what textures hold now.
-    images: FxHashMap<Id, Arc<Image>>,
+    pub images: FxHashMap<Id, Arc<Image>>,
 }
 
 impl<'d, 'a> Session<'d, 'a> {
@@ -146,6 +146,7 @@ impl<'d, 'a> Session<'d, 'a> {
         let Compiled { textures, settings, case, .. } = self.compiled;
         let layout = &textures[id].layout;
         let content = match textures[id].origin {
+            _ if self.images.contains_key(&id) => self.images.get(&id).cloned(),
             Origin::Input(input) => {
                 let input = &case.inputs[input];
                 let tensor = input.values.as_ref().map(|values| values.tensor(&input.shape, input.dtype));

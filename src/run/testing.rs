@@ -1,10 +1,11 @@
 //! Which device a test runs on.
 
-use super::Runner;
+use super::{Blame, Runner};
 use crate::compile::Compiled;
 use crate::device::egl::Gpu;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::target::Profile;
 use crate::tensor::Tensor;
 
 impl Gpu {
@@ -12,9 +13,34 @@ impl Gpu {
     pub(crate) fn for_tests(&self) -> &Self {
         if *self == Self::Auto { &Self::Reference } else { self }
     }
+
+    /// No driver has a profile's arithmetic.
+    pub(crate) fn for_profile(&self, profile: &Profile) -> Result<&Self> {
+        match self {
+            _ if profile.arithmetic.is_none() => Ok(self),
+            Self::Auto | Self::Reference => Ok(&Self::Reference),
+            _ => {
+                let message =
+                    format!("the profile `{}` has its own arithmetic, so it cannot run on `{self}`", profile.name);
+                Err(Diagnostic::error(Code::Usage, message)
+                    .with_help("leave out `--gpu`, or pass `--gpu reference`")
+                    .into())
+            }
+        }
+    }
 }
 
 impl Runner {
+    /// What its profile's arithmetic does to a test that would pass without it.
+    pub(crate) fn blame_in_test(&mut self, compiled: &Compiled, gpu: &Gpu) -> Result<Option<Blame>> {
+        let (profile, last) = (&compiled.settings.profile, compiled.stage_of(None)?);
+        let Some(expected) = compiled.case.expected.as_ref().filter(|_| profile.arithmetic.is_some()) else {
+            return Ok(None);
+        };
+        gpu.for_profile(profile)?;
+        self.blame(compiled, last, Some(expected))
+    }
+
     /// The result to hold to the case's `expected`.
     ///
     /// That may have been recorded from a driver. So under `auto`, where the reference engine does not match it, a
@@ -23,8 +49,8 @@ impl Runner {
         let last = compiled.stage_of(None)?;
         let outcome = self.run_until(compiled, last, gpu.for_tests());
         let (objection, drivers) = match &outcome {
-            _ if *gpu != Gpu::Auto => return outcome,
-            Ok(result) => match compiled.case.verify(result) {
+            _ if *gpu != Gpu::Auto || compiled.settings.profile.arithmetic.is_some() => return outcome,
+            Ok(result) => match compiled.verify(result) {
                 Err(mismatch) if mismatch.has(Code::Mismatch) => (mismatch, &["hardware", "llvmpipe", "softpipe"][..]),
                 _ => return outcome,
             },
@@ -38,7 +64,7 @@ impl Runner {
             let result = self.on_driver(compiled, last, &driver, &mut |session| {
                 session.run(&mut |_, _| Ok(())).and_then(|()| session.result())
             });
-            if let Some(result) = result.ok().filter(|result| compiled.case.verify(result).is_ok()) {
+            if let Some(result) = result.ok().filter(|result| compiled.verify(result).is_ok()) {
                 let (renderer, objection) = (self.renderer().unwrap_or_default(), &objection.diagnostics[0]);
                 let warning = Diagnostic::warning(Code::DriverDisagrees, format!("the test passes on {renderer}, but not on the reference engine"))
                     .at(objection.span.clone())

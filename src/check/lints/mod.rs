@@ -1,9 +1,11 @@
 //! Warnings about code that compiles but is probably wrong. `docs/diagnostics.md` gives the reasons.
 
 mod arithmetic;
+mod divergence;
 mod flow;
 mod interface;
 mod order;
+mod portability;
 mod tfjs;
 mod tfjs_names;
 
@@ -11,6 +13,8 @@ use super::{Analysis, ShaderKind, Typed};
 use crate::diagnostic::Diagnostic;
 use crate::glsl::Assembly;
 use crate::syntax::{Lexer, TokenKind};
+use crate::target::Arithmetic;
+pub use portability::Textures;
 
 pub fn run(analysis: &Analysis, typed: &Typed, kind: ShaderKind, assembly: Option<&Assembly>) -> Vec<Diagnostic> {
     let (mut found, module) = (Vec::new(), &typed.module);
@@ -33,6 +37,17 @@ pub fn run(analysis: &Analysis, typed: &Typed, kind: ShaderKind, assembly: Optio
         found.extend(tfjs_names::collisions(analysis, assembly));
     }
     found
+}
+
+/// Those for a profile with an arithmetic of its own.
+pub fn portability(
+    analysis: &Analysis,
+    typed: &Typed,
+    kind: ShaderKind,
+    arithmetic: Arithmetic,
+    textures: &Textures<'_>,
+) -> Vec<Diagnostic> {
+    drop_allowed(analysis, portability::run(analysis, typed, kind, arithmetic, textures), |_| true)
 }
 
 /// Applies `// glc-allow: CODE, CODE`. It covers its own line and the next, or all the code if it stands before it.

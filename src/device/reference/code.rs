@@ -3,6 +3,7 @@
 //! Operations compute every lane, whether it is active or not. Only stores, reports and control flow heed the mask.
 //! Each `If`, `Scope` and `Loop` is a *construct*, at whose end the lanes that left it early become active again.
 
+use super::emulation::Rounding;
 use crate::tree::{Primitive, Tokens};
 
 pub type Register = u32;
@@ -13,6 +14,7 @@ pub const ALL_CONSTRUCTS: u32 = u32::MAX;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Primitive(Primitive),
+    Round(Rounding),
     /// The texel that a coordinate falls in, along a side of this many.
     Nearest(u32),
     /// A channel of an input's texel.

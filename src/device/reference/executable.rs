@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::code::Listing;
 use super::compile::compile;
+use super::emulation::{Emulation, Site};
 use super::inputs::Inputs;
 use super::lanes;
 use super::machine::{Area, Machine, Overtime, Report, Task};
@@ -32,6 +33,8 @@ pub struct Executable {
     /// How many of its texels are computed, in row-major order.
     texels: usize,
     vertex: Option<Box<Executable>>,
+    /// Those of its emulation, in the order in which they were compiled.
+    pub sites: Vec<Site>,
 }
 
 /// An executable with all that one draw reads. Any part of the output can be computed from it.
@@ -41,48 +44,64 @@ pub struct Bound<'a> {
     images: Vec<Arc<Image>>,
     triangles: Option<Triangles>,
     pub deadline: Deadline,
+    /// It hears the reports of a probe, or of a watched site.
+    listener: Listener<'a>,
 }
 
 pub type Listener<'a> = &'a (dyn Fn(&Report<'_>) + Sync);
 
 impl Bound<'_> {
-    /// The texels of `area`, whose first column and row must be even. `listener` hears the reports of a probe.
-    pub fn draw(&self, area: Area, listener: Listener<'_>) -> Result<Image> {
-        self.draw_over(Vec::new(), area, listener)
+    /// The texels of `area`, whose first column and row must be even.
+    pub fn draw(&self, area: Area) -> Result<Image> {
+        self.draw_over(Vec::new(), area)
     }
 
     /// `memory` is used again, which saves clearing it.
-    pub fn draw_over(&self, memory: Vec<f32>, area: Area, listener: Listener<'_>) -> Result<Image> {
+    pub fn draw_over(&self, memory: Vec<f32>, area: Area) -> Result<Image> {
         let inputs = Vec::from_iter(self.images.iter().map(Arc::as_ref));
-        let task = Task { inputs: &inputs, deadline: self.deadline.at, listener };
+        let task = Task { inputs: &inputs, deadline: self.deadline.at, listener: self.listener };
         let computed = self.executable.compute(area, task, self.triangles.as_ref(), memory);
         computed.map_err(|overtime| overtime.explain(self.stage, self.deadline).into())
     }
 }
 
 impl Executable {
+    /// With the arithmetic of the stage's profile.
     pub fn new(stage: &Stage, probe: Option<&mut (dyn Probe + '_)>) -> Result<Self> {
+        Self::emulating(stage, probe, &Emulation::of(stage))
+    }
+
+    pub fn emulating(stage: &Stage, probe: Option<&mut (dyn Probe + '_)>, emulation: &Emulation) -> Result<Self> {
         let output = stage.output();
         let [columns, rows] = match stage.drawing().filter(|_| stage.kind == ShaderKind::Vertex) {
             Some(drawing) => [drawing.mesh.vertices(), 1],
             None => [output.width(), output.height()],
         };
         let texels = if stage.dialect.is_compute() { output.texels() } else { usize::MAX };
-        let vertex = stage.vertex.as_ref().map(|vertex| Self::new(vertex, None).map(Box::new)).transpose()?;
-        Ok(Self { listing: compile(stage, probe)?, area: Area { column: 0, row: 0, columns, rows }, texels, vertex })
+        let vertex =
+            stage.vertex.as_ref().map(|vertex| Self::emulating(vertex, None, emulation).map(Box::new)).transpose()?;
+        let (listing, own_sites) = compile(stage, probe, emulation)?;
+        let sites = vertex.iter().flat_map(|vertex| vertex.sites.clone()).chain(own_sites).collect();
+        Ok(Self { listing, sites, area: Area { column: 0, row: 0, columns, rows }, texels, vertex })
     }
 
     /// Runs the vertex shader, if there is one.
-    pub fn bind<'a>(&'a self, stage: &'a Stage, inputs: &Inputs, deadline: Deadline) -> Result<Bound<'a>> {
+    pub fn bind<'a>(
+        &'a self,
+        stage: &'a Stage,
+        inputs: &Inputs,
+        deadline: Deadline,
+        listener: Listener<'a>,
+    ) -> Result<Bound<'a>> {
         let textures = inputs.textures(stage);
         let bound = |executable, stage, triangles| {
             let images = textures.iter().cloned().chain(inputs.extras(stage)).collect();
-            Bound { executable, stage, images, triangles, deadline }
+            Bound { executable, stage, images, triangles, deadline, listener }
         };
         let (Some(executable), Some(vertex), Some(drawing)) = (&self.vertex, &stage.vertex, stage.drawing()) else {
             return Ok(bound(self, stage, None));
         };
-        let vertices = bound(executable, vertex, None).draw(executable.area, &|_| ())?;
+        let vertices = bound(executable, vertex, None).draw(executable.area)?;
         let is_flat =
             stage.varyings.iter().flat_map(|varying| vec![varying.is_flat; varying.ty.components()]).collect();
         Ok(bound(self, stage, Some(Triangles::new(vertices, &drawing.mesh.corners(), is_flat, self.area))))

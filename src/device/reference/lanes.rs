@@ -6,6 +6,7 @@ use std::array::from_fn;
 
 use multiversion::multiversion;
 
+use super::emulation::Rounding;
 use crate::tree::Scalar::{Bool, Float, Int, Uint};
 use crate::tree::{Primitive, canonical, cos_near_zero, is_near_zero, sin_near_zero, whole_part};
 
@@ -61,11 +62,22 @@ vectorized! {
         }
     }
 
+    pub fn round(rounding: Rounding, to: &mut [u32], from: &[u32]) {
+        let lanes = to.iter_mut().zip(from);
+        match rounding {
+            Rounding::Flush => for (to, &from) in lanes { *to = Rounding::Flush.evaluate(from) },
+            Rounding::Half { flushes } => for (to, &from) in lanes { *to = Rounding::Half { flushes }.evaluate(from) },
+            Rounding::Reciprocal { is_half, is_upward } => {
+                for (to, &from) in lanes { *to = Rounding::Reciprocal { is_half, is_upward }.evaluate(from) }
+            }
+        }
+    }
+
     pub fn nearest_texels(size: u32, to: &mut [u32], coordinates: &[u32]) {
         to.iter_mut().zip(coordinates).for_each(|(to, &coordinate)| *to = nearest_texel(size, coordinate));
     }
 
-        /// Divides every lane by one positive `int`, with no division.
+    /// Divides every lane by one positive `int`, with no division.
     pub fn divide(to: &mut [u32], dividends: &[u32], divisor: u32, wants_remainder: bool) {
         let (lanes, bits, inverse) = (to.iter_mut().zip(dividends), divisor.trailing_zeros(), 1.0 / f64::from(divisor));
         let shifted = |a: u32| {
@@ -108,7 +120,7 @@ vectorized! {
         to.iter_mut().enumerate().for_each(|(lane, to)| *to = first + lane as u32);
     }
 
-pub fn blend(mask: &[u32], to: &mut [u32], from: &[u32]) {
+    pub fn blend(mask: &[u32], to: &mut [u32], from: &[u32]) {
         for (to, (&from, &is_active)) in to.iter_mut().zip(from.iter().zip(mask)) {
             *to ^= (*to ^ from) & is_active.wrapping_neg();
         }

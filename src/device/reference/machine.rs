@@ -23,6 +23,11 @@ pub struct Area {
 }
 
 impl Area {
+    /// The least that starts at the corner of a texel's quad, and holds that texel.
+    pub fn up_to_texel_in_quad([column, row]: [usize; 2]) -> Self {
+        Self { column: column & !1, row: row & !1, columns: 1 + column % 2, rows: 1 + row % 2 }
+    }
+
     /// The part that lies in `other` too, widened to whole squares of this `side`.
     pub fn within(self, other: Self, side: usize) -> Option<Self> {
         let overlap = |[a, a_length]: [usize; 2], [b, b_length]: [usize; 2]| {

@@ -4,6 +4,7 @@ mod allocate;
 mod builder;
 mod code;
 mod compile;
+mod emulation;
 mod executable;
 mod inputs;
 mod lanes;
@@ -19,7 +20,8 @@ use rustc_hash::FxHashMap;
 
 pub use builder::{Builder, Cells};
 pub use code::{Register, Step};
-pub use executable::Executable;
+pub use emulation::{Emulation, LARGEST_HALF, Site, SiteKind};
+pub use executable::{Executable, Listener};
 pub use inputs::Inputs;
 pub use machine::{Area, Report};
 pub use probe::{Access, Here, Probe};
@@ -31,7 +33,14 @@ use crate::compile::Stage;
 /// What it is called wherever a renderer is named.
 pub const NAME: &str = "reference";
 
-pub struct Reference {
+pub struct Reference<'a> {
+    /// In place of the profile's own.
+    pub emulation: Option<&'a Emulation>,
+    pub listener: Listener<'a>,
+    /// Of this texture, only these texels are computed.
+    pub only: Option<(Id, Area)>,
+    /// Those of all the stages that were built.
+    pub sites: Vec<Site>,
     deadline: Deadline,
     /// By the texture that the stage writes.
     executables: FxHashMap<Id, Executable>,
@@ -40,17 +49,19 @@ pub struct Reference {
     timings: Timings,
 }
 
-impl Reference {
+impl Reference<'_> {
     pub fn new(deadline: Deadline) -> Self {
-        let (executables, images, timer, timings) = Default::default();
-        Self { deadline, executables, images, timer, timings }
+        let (emulation, only, sites, executables, images, timer, timings) = Default::default();
+        Self { emulation, listener: &|_| (), only, sites, deadline, executables, images, timer, timings }
     }
 }
 
-impl Device for Reference {
+impl Device for Reference<'_> {
     fn build(&mut self, stage: &Stage) -> Outcome<()> {
         let started = Instant::now();
-        self.executables.insert(stage.step.writes, Executable::new(stage, None)?);
+        let mut executable = Executable::emulating(stage, None, self.emulation.unwrap_or(&Emulation::of(stage)))?;
+        self.sites.append(&mut executable.sites);
+        self.executables.insert(stage.step.writes, executable);
         self.timings.compile += started.elapsed();
         Ok(())
     }
@@ -83,11 +94,11 @@ impl Device for Reference {
             Some(Image { floats: Floats::Own(floats), .. }) => floats,
             _ => Vec::new(),
         };
-        let image = executable.bind(stage, &Inputs { images, moment }, self.deadline)?.draw_over(
-            memory,
-            executable.area,
-            &|_| (),
-        )?;
+        let bound = executable.bind(stage, &Inputs { images, moment }, self.deadline, self.listener)?;
+        let image = match self.only.filter(|(only, _)| only == output) {
+            Some((_, area)) => placed(&bound.draw(area)?, area, executable.area),
+            None => bound.draw_over(memory, executable.area)?,
+        };
         self.images.insert(*output, Arc::new(image));
         Ok(())
     }
@@ -108,4 +119,13 @@ impl Device for Reference {
     fn finish(&mut self) -> Outcome<Timings> {
         Ok(Timings { timed: self.timer.take().map(|started| started.elapsed()), ..std::mem::take(&mut self.timings) })
     }
+}
+
+/// An image of `whole`, which is 0 but for `part`.
+fn placed(part: &Image, area: Area, whole: Area) -> Image {
+    let mut floats = vec![0.0; whole.columns * whole.rows * part.channels];
+    for ([column, row], texel) in area.texels().zip(part.floats.chunks(part.channels)) {
+        floats[(row * whole.columns + column) * part.channels..][..part.channels].copy_from_slice(texel);
+    }
+    Image::new(floats, part.channels)
 }

@@ -91,6 +91,8 @@ impl Registers {
     pub fn compute(&mut self, op: Op, to: Register, [a, b, c]: [Register; 3], inputs: &[&Image]) {
         match (op, self.uniform(a)) {
             (Op::Primitive(primitive), _) => self.apply(primitive, to, [a, b, c]),
+            (Op::Round(rounding), Some(a)) => self.set_uniform(to, rounding.evaluate(a)),
+            (Op::Round(rounding), None) => self.write(to, |this, to| lanes::round(rounding, to, this.spread(a))),
             (Op::Nearest(size), Some(a)) => self.set_uniform(to, lanes::nearest_texel(size, a)),
             (Op::Nearest(size), None) => self.write(to, |this, to| lanes::nearest_texels(size, to, this.spread(a))),
             (Op::Texel { input, channel }, _) => {

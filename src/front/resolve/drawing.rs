@@ -226,13 +226,14 @@ impl<'a> Resolver<'a> {
                 mipmaps: chosen.mipmaps.unwrap_or(false),
             },
         };
+        let is_shape_assumed = matches!(origin, Origin::Input(input) if self.inputs[input].values.is_none());
         let is_as_drawn = chosen.flip != Some(false) && (is_fed || chosen.format.is_none());
         if (is_fed || matches!(origin, Origin::Previous(_))) && !is_as_drawn {
             let message =
                 format!("`{}` reads an earlier result as it was drawn, so it has no `flip` or `format`", **name);
             return self.faults.report(Diagnostic::error(Code::InvalidValue, message).at(name.span.clone()));
         }
-        Some((Variable { name: name.clone(), shape, is_shape_assumed: false, sampler: Some(sampler) }, origin))
+        Some((Variable { name: name.clone(), shape, is_shape_assumed, sampler: Some(sampler) }, origin))
     }
 
     /// The shape of a tensor once it has four channels.

@@ -3,7 +3,7 @@
 use crate::diagnostic::{Code, Diagnostic};
 use crate::front::draft::ExpectedSpec;
 use crate::front::faults::Faults;
-use crate::program::{Case, Expected};
+use crate::program::{Case, Expected, Tolerances};
 use crate::tensor::Dtype;
 
 /// The values of the last layer that has some, with each tolerance from the last that gives it.
@@ -20,18 +20,19 @@ pub fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option
     let dtype = tensor.dtype.unwrap_or(result.output_dtype);
     // A `bool` result is any byte, so any integer may be expected of it.
     let dtype = if dtype == Dtype::Bool { Dtype::Int32 } else { dtype };
-    let last = |given: fn(&&ExpectedSpec) -> Option<f64>| specs.iter().rev().find_map(given);
-    let (values, atol, rtol) = (tensor.settle(shape, dtype, faults)?, last(|spec| spec.atol), last(|spec| spec.rtol));
+    let values = tensor.settle(shape, dtype, faults)?;
+    let mut tolerances = specs.iter().fold(Tolerances::default(), |earlier, later| later.tolerances.or(earlier));
     // Devices round to 8 bits either way. Other results are only allowed for having been rounded when they were saved.
     let usual_steps = if case.draws_bytes() { Some(1.0) } else { values.as_png().map(|_| 0.0) };
+    tolerances.pixel_steps =
+        tolerances.pixel_steps.or(usual_steps.filter(|_| tolerances.atol.or(tolerances.rtol).is_none()));
+    let by_profile = specs.iter().flat_map(|spec| spec.by_profile.clone()).collect();
     Some(Expected {
-        pixel_steps: last(|spec| spec.pixel_steps).or(usual_steps.filter(|_| atol.or(rtol).is_none())),
-        pixel_share: last(|spec| spec.pixel_share).unwrap_or(0.0),
         values,
         shape: tensor.own_shape().cloned(),
         dtype,
-        atol,
-        rtol,
+        tolerances,
+        by_profile,
         span: tensor.span.clone(),
     })
 }

@@ -16,7 +16,7 @@ use super::session::Session;
 use crate::check;
 use crate::compile::{Compiled, Stage};
 use crate::device::egl::Gpu;
-use crate::device::reference::{Executable, Inputs, Report};
+use crate::device::reference::{Executable, Inputs, Listener};
 use crate::device::{Deadline, Draw, Image, Outcome};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::layout::Layout;
@@ -36,8 +36,8 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    fn draw(&self, executable: &Executable, listener: &(dyn Fn(&Report<'_>) + Sync)) -> Result<Image> {
-        executable.bind(self.stage, &self.inputs, self.deadline)?.draw(executable.area, listener)
+    fn draw(&self, executable: &Executable, listener: Listener<'_>) -> Result<Image> {
+        executable.bind(self.stage, &self.inputs, self.deadline, listener)?.draw(executable.area)
     }
 }
 

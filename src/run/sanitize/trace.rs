@@ -101,9 +101,8 @@ pub(super) fn events(
             *total += 1;
         }
     };
-    // From the corner of its quad.
-    let area = Area { column: column & !1, row: row & !1, columns: 1 + column % 2, rows: 1 + row % 2 };
-    executable.bind(stage, &replay.inputs, replay.deadline)?.draw(area, &note)?;
+    let area = Area::up_to_texel_in_quad([column, row]);
+    executable.bind(stage, &replay.inputs, replay.deadline, &note)?.draw(area)?;
     Ok(listed.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 

@@ -121,7 +121,11 @@ impl Lowering<'_> {
             return Ok(variable);
         }
         let predefined = predefined::variable(word, self.environment.language, self.environment.limit);
-        let variable = self.module.variables.alloc(self.require(predefined, name)?);
+        let mut variable = self.require(predefined, name)?;
+        if variable.predefined.is_some_and(|known| self.environment.precise.contains(&known)) {
+            variable.precision = Some(Precision::High);
+        }
+        let variable = self.module.variables.alloc(variable);
         self.scopes[0].symbols.insert(word, Symbol::Variable(variable));
         Ok(variable)
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::module::Module;
 use super::node::{FunctionId, Tokens, VariableId};
 use super::precision::Precision;
+use super::predefined::Predefined;
 use super::types::Type;
 use crate::syntax::{Declaration, Expanded, Scalar, declarations};
 use crate::target::Target;
@@ -20,6 +21,8 @@ pub struct Environment<'a> {
     pub is_fragment: bool,
     /// The value of a constant such as `gl_MaxDrawBuffers`.
     pub limit: &'a dyn Fn(&str) -> Option<i32>,
+    /// These are `highp`, whatever the language says.
+    pub precise: &'a [Predefined],
 }
 
 /// Why there is no tree.
@@ -41,7 +44,7 @@ impl Module {
 
     /// Adds functions of glc's own, in GLSL ES 3.00, and gives the last of them. They see none of the module's names.
     pub fn link(&mut self, glsl: &str) -> FunctionId {
-        let environment = Environment { language: Target::Webgl2, is_fragment: false, limit: &|_| None };
+        let environment = Environment { language: Target::Webgl2, is_fragment: false, limit: &|_| None, precise: &[] };
         let code = Expanded::of_glc(glsl);
         Lowering::new(self, &code, &environment, false).run().expect("glc's own functions are valid");
         self.functions.iter().next_back().expect("there is a function").0

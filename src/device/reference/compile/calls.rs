@@ -8,7 +8,7 @@ use super::{Compiler, Frame, Home};
 use crate::compile::Stage;
 use crate::device::reference::builder::{Builder, Cells, Content};
 use crate::device::reference::code::{Register, Step, Table};
-use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind, walk};
+use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind, Variable, walk};
 
 /// In components of expressions, with all that it inlines itself.
 const LARGEST_INLINED: usize = 1000;
@@ -51,7 +51,12 @@ pub fn worth_inlining(stage: &Stage, module: &Module, entry: FunctionId) -> FxHa
 impl Compiler<'_, '_> {
     pub(super) fn call(&mut self, call: ExprId, function: FunctionId) -> Vec<Register> {
         let module = self.module;
-        let arguments: Vec<_> = module[call].operands.iter().map(|&argument| self.value(argument)).collect();
+        let passed = module[function].parameters.iter().zip(&module[call].operands).map(|(&parameter, &argument)| {
+            let (Variable { ty, precision, tokens, .. }, given) = (&module[parameter], &module[argument]);
+            let values = (self.value(argument), given.precision);
+            self.narrowed(&given.tokens, (ty, *precision, tokens), values)
+        });
+        let arguments = Vec::from_iter(passed);
         if self.is_too_large() {
             return self.zeros(&module[call].ty);
         }
@@ -62,9 +67,14 @@ impl Compiler<'_, '_> {
         // Each parameter still has the home that this call gave it.
         for (&parameter, &argument) in module[function].parameters.iter().zip(&module[call].operands) {
             if module[parameter].is_passed_out() {
-                let (values, target) = (self.whole(parameter), self.place(argument));
+                let (values, target) = ((self.whole(parameter), module[parameter].precision), &module[argument]);
+                let values = self.narrowed(&target.tokens, (&target.ty, target.precision, &target.tokens), values);
+                let target = self.place(argument);
                 self.store(&target, values);
             }
+        }
+        if self.stage.is_helper(&module[function]) {
+            result = self.arrived(call, result);
         }
         self.tell(|probe, here| probe.called(here, call, &arguments, &mut result));
         result

@@ -4,6 +4,7 @@ mod calls;
 mod expression;
 mod interface;
 mod place;
+mod sites;
 mod statement;
 mod texture;
 
@@ -14,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::allocate;
 use super::builder::{Builder, Cells, Content};
 use super::code::{Listing, Register, Step};
+use super::emulation::{Emulation, Site};
 use super::probe::{Here, Probe};
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -51,6 +53,8 @@ struct Compiler<'a, 'p> {
     effects: Effects,
     builder: Builder,
     probe: Option<&'a mut (dyn Probe + 'p)>,
+    emulation: &'a Emulation,
+    sites: Vec<Site>,
     homes: FxHashMap<VariableId, Home>,
     assigned: FxHashSet<VariableId>,
     inlined: FxHashSet<FunctionId>,
@@ -60,11 +64,19 @@ struct Compiler<'a, 'p> {
 }
 
 /// The inputs of the code are the stage's variables and then each [`Extra`](super::inputs::Extra).
-pub fn compile(stage: &Stage, mut probe: Option<&mut (dyn Probe + '_)>) -> Result<Listing> {
+pub fn compile(
+    stage: &Stage,
+    mut probe: Option<&mut (dyn Probe + '_)>,
+    emulation: &Emulation,
+) -> Result<(Listing, Vec<Site>)> {
     let mut module = stage.module.clone();
     let entry = module.function_named(TEXEL_FUNCTION).filter(|_| stage.dialect.is_compute()).unwrap_or(stage.entry);
     probe.iter_mut().for_each(|probe| probe.prepare(&mut module));
-    passes::normalize(&mut module, entry, if probe.is_some() { Lazy::All } else { Lazy::Costly });
+    passes::normalize(
+        &mut module,
+        entry,
+        if probe.is_some() || emulation.watched.is_some() { Lazy::All } else { Lazy::Costly },
+    );
     passes::switches_to_conditions(&mut module, |_, _| true);
 
     let module = &module;
@@ -74,6 +86,8 @@ pub fn compile(stage: &Stage, mut probe: Option<&mut (dyn Probe + '_)>) -> Resul
         effects: Effects::of(module, entry),
         builder: Builder::default(),
         probe,
+        emulation,
+        sites: Vec::new(),
         homes: FxHashMap::default(),
         assigned: module.blocks_reached_from(entry).flat_map(|block| module.written_in(block)).collect(),
         inlined: calls::worth_inlining(stage, module, entry),
@@ -88,7 +102,7 @@ pub fn compile(stage: &Stage, mut probe: Option<&mut (dyn Probe + '_)>) -> Resul
             format!("the shader unfolds to more than the reference engine's limit of {MAX_ENGINE_STEPS} steps");
         return Err(Diagnostic::error(Code::DriverLimit, message).with_help("copy large arrays less often").into());
     }
-    Ok(allocate::finish(compiler.builder, ends))
+    Ok((allocate::finish(compiler.builder, ends), compiler.sites))
 }
 
 impl Compiler<'_, '_> {

@@ -50,7 +50,15 @@ impl Compiler<'_, '_> {
 
     /// The value of a declaration's initialiser or of a `return`.
     pub(super) fn given_by(&mut self, statement: &Stmt) -> Option<Vec<Register>> {
-        let (values, function) = (self.value(statement.expression()?), self.frame.function);
+        let (module, given, function) = (self.module, statement.expression()?, self.frame.function);
+        let target = match statement.kind {
+            StmtKind::Declare(variable, _) => {
+                (&module[variable].ty, module[variable].precision, &module[variable].tokens)
+            }
+            _ => (&module[function].returns, module[function].precision, &module[function].tokens),
+        };
+        let values = (self.value(given), module[given].precision);
+        let values = self.narrowed(&module[given].tokens, target, values);
         self.tell(|probe, here| probe.gave(here, statement, function, &values));
         Some(values)
     }
