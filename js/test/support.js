@@ -59,10 +59,11 @@ async function valuesOf(tensor, shape, folder) {
   return [...(await run({variableNames: ['x'], outputShape: shape, userCode: 'void main() { setOutput(getXAtOutCoords()); }', inputs})).data];
 }
 
-/** Each case of each program in `folder`, on each of its targets, once `emit` is built into `built`. */
+/** Each case of each kernel in `folder`, on each of its targets, once `emit` is built into `built`. */
 export async function* examples(folder, built, emit, target) {
-  glc('build', folder, '-o', built, `--emit=${emit},manifest`, ...(target ? ['--target', target] : []));
-  for (const file of fs.readdirSync(folder, {recursive: true}).filter(file => file.endsWith('.json')).sort()) {
+  const files = fs.readdirSync(folder, {recursive: true}).filter(file => file.endsWith('.json') && path.dirname(file) !== 'shaders').sort();
+  glc('build', ...files.map(file => path.join(folder, file)), '-o', built, `--emit=${emit},manifest`, ...(target ? ['--target', target] : []));
+  for (const file of files) {
     const program = JSON.parse(fs.readFileSync(path.join(folder, file), 'utf8'));
     const name = program.name ?? path.basename(file, '.json');
     const named = Object.entries(program.cases ?? {}).map(([key, own]) => [`${name}.${key}`, {...program, ...own, inputs: {...program.inputs, ...own.inputs}}]);

@@ -15,9 +15,14 @@ fn they_pass_in_every_way() {
         "--gpu reference --sanitize --engine compute",
         "--gpu reference --max-texture-size 100",
     ];
+    let files = std::fs::read_dir(Folder::at("programs").path).unwrap().map(|entry| entry.unwrap().file_name());
+    let files = files.map(|name| format!("programs/{}", name.display())).filter(|path| path.ends_with(".json"));
+    let kernels = Vec::from_iter(files).join(" ") + " programs/kernels";
     for flags in ways {
-        let ran = Folder::at(".").glc(&format!("test programs tests/programs {flags}")).expect(0);
-        assert_eq!((ran.last_line(), ran.stderr.as_str()), ("77 passed, 0 failed", ""), "{flags}");
+        // The compute engine draws no pictures.
+        let (paths, passed) = if flags.contains("compute") { (kernels.as_str(), 77) } else { ("programs", 94) };
+        let ran = Folder::at(".").glc(&format!("test {paths} tests/programs {flags}")).expect(0);
+        assert_eq!((ran.last_line(), ran.stderr.as_str()), (&*format!("{passed} passed, 0 failed"), ""), "{flags}");
     }
 }
 
