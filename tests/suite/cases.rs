@@ -23,13 +23,16 @@ fn run_folder(name: &str) {
             };
             let first = diagnostics.iter().find(is_meant).expect(&context);
             assert!(wanted["codeLine"].is_null() || first["codeLine"] == wanted["codeLine"], "{context}");
+            let at = format!("{}:{}", first["file"].as_str().unwrap_or_default(), first["line"]);
+            assert!(wanted["at"].as_str().is_none_or(|wanted| at.ends_with(wanted)), "{context}");
             let said = format!("{} {}", first["message"], first["help"]);
             assert!(words("says").all(|pattern| regex::Regex::new(pattern).unwrap().is_match(&said)), "{context}");
         }
         if !wanted["data"].is_null() {
             let (got, expected, rtol) = (ran.data(), numbers(&wanted["data"]), wanted["rtol"].as_f64().unwrap_or(2e-7));
+            let atol = wanted["atol"].as_f64().unwrap_or(0.0);
             let is_close = |(a, b): (&f64, &f64)| {
-                a == b || (a.is_nan() && b.is_nan()) || (b.is_finite() && (a - b).abs() <= rtol * b.abs())
+                a == b || (a.is_nan() && b.is_nan()) || (b.is_finite() && (a - b).abs() <= atol + rtol * b.abs())
             };
             assert!(got.len() == expected.len() && got.iter().zip(&expected).all(is_close), "{context}");
         }
@@ -55,6 +58,11 @@ fn input_and_diagnostics() {
 #[test]
 fn devices_pipelines_and_sanitizer() {
     ["devices", "pipelines", "sanitizer"].into_iter().for_each(run_folder);
+}
+
+#[test]
+fn shaders() {
+    run_folder("shaders");
 }
 
 #[test]

@@ -134,6 +134,8 @@ fn watching_follows_included_files_through_errors_and_renames() {
     folder.write("p.mjs", "import userCode from './lib/k.mjs'; export default {outputShape: [1], userCode};");
     folder.write("lib/k.mjs", "export default unfinished;");
     watch_changes(&folder, "p.mjs", "lib/k.mjs", "unfinished", |code| format!("export default `{code}`;"));
+    folder.write("q.json", json!({"outputShape": [1], "userCode": "#include \"lib/k.glsl\""}).to_string());
+    watch_changes(&folder, "q.json", "lib/k.glsl", "cannot find", |code| code);
 }
 
 fn watch_changes(folder: &Folder, program: &str, file: &str, first_error: &str, wrap: fn(String) -> String) {
