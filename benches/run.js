@@ -6,6 +6,7 @@ import path from 'node:path';
 import {createInterface} from 'node:readline';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {root} from '../js/test/support.js';
+import {lygia, picture, transitions} from './hosts.js';
 import {kernels} from './kernels.js';
 import {GLC, corpusFiles, folderOf, footprint, median, race, report} from './measure.js';
 import {plant} from './plant.js';
@@ -84,7 +85,7 @@ function engines() {
   execFileSync(GLC, ['bench', ...files, '--engine=fragment,compute', '--gpu=hardware'], {stdio: 'inherit'});
 }
 
-const all = {peers, kernels, reference, crossCheck, watch, scale, sanitizer, plant, engines};
+const all = {peers, kernels, reference, crossCheck, watch, scale, sanitizer, plant, engines, transitions, lygia, picture};
 const has = {peers: process.env.CORPUS && process.env.REPLAY, plant: process.env.CORPUS, engines: !JSON.parse(execFileSync(GLC, ['info', '--format=json'])).software};
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all)) {
   console.log(`\n${name}${name in has && !has[name] ? ': left out; docs/performance.md says what it needs' : ''}`);
