@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::compile::Compiled;
-use crate::diagnostic::wording::count;
+use crate::diagnostic::wording::{count, count_is};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::{Picture, Png};
 use crate::program::{Case, Expected, Tolerances, Values};
@@ -170,7 +170,7 @@ impl Comparison<'_> {
         };
         let size = if error.is_finite() { &size } else { "not finite" };
         let in_pixels = (self.tolerances.pixel_steps.is_some() || share > 0.0)
-            .then(|| format!("{wrong_pixels} of {} are off (pixelShare {share})", count(pixels, "pixel")));
+            .then(|| format!("{} off, of {pixels} (pixelShare {share})", count_is(wrong_pixels, "pixel")));
         let more = (self.wrong > self.first.len()).then(|| format!("and {} more", self.wrong - self.first.len()));
         let listed: Vec<_> = self.first.iter().map(|&index| describe(index)).chain(more).collect();
         let diagnostic = Diagnostic::error(Code::Mismatch, message)

@@ -216,7 +216,8 @@ fn mention_cases(error: Error, program: &Program, case: &Case) -> Error {
     error.map(|fault| {
         let applies = case.name().is_none()
             && !names.is_empty()
-            && matches!(fault.code, Code::MissingData | Code::MissingUniform | Code::UndeclaredName);
+            && (matches!(fault.code, Code::MissingData | Code::MissingUniform | Code::UndeclaredName)
+                || (fault.code == Code::Usage && fault.span.is_some()));
         fault.with_helps(applies.then(|| help.clone()))
     })
 }

@@ -115,9 +115,11 @@ impl Args {
         if self.bless {
             self.paths.iter().try_for_each(|path| bless::check_path(path))?;
         }
-        if self.bless && !self.values.overrides().is_empty() && !self.paths.iter().all(|path| role_of(path).is_some()) {
-            let message = "a program file cannot record a result that flags have changed";
-            return Err(Diagnostic::error(Code::Usage, message).with_help("put those values in the file").into());
+        let overrides = self.values.overrides();
+        let has_snapshots = overrides.shader.call.is_none() && self.paths.iter().all(|path| role_of(path).is_some());
+        if self.bless && !overrides.is_empty() && !has_snapshots {
+            let message = "`--bless` cannot record a call, or a program file's result, that comes from flags";
+            return Err(Diagnostic::error(Code::Usage, message).with_help("put those values in a program file").into());
         }
         let shared = shell.shared;
         if shared.gpu.0.len() > 1 && (self.bless || self.matrix) {
@@ -205,6 +207,7 @@ impl Args {
         if self.sanitize {
             tested.diagnostics.extend(runner.sanitize(&compiled, last)?);
         }
+        difference::forget(job.path, &compiled, self.diff_dir.as_deref());
         if let [gpu] = gpus {
             return self.run_on(runner, job, &compiled, gpu, tested);
         }

@@ -48,7 +48,7 @@ pub struct ShaderValues {
     /// The vertex shader
     #[arg(long, value_name = "FILE")]
     pub vertex: Option<PathBuf>,
-    /// How a picture is sampled, such as photo=filter=nearest,wrap=repeat,mipmaps,flip=false
+    /// How a picture is sampled, such as photo=nearest,repeat,mipmaps,flip=false
     #[arg(long = "sampler", value_name = "NAME=CHOICES", value_parser = assignment)]
     samplers: Vec<(String, String)>,
     /// Give the value of this expression in place of a picture

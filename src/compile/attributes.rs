@@ -17,8 +17,10 @@ const COVERING: [[f64; 2]; 3] = [[0.0, 0.0], [2.0, 0.0], [0.0, 2.0]];
 
 /// Whether a name is one that people give to texture coordinates.
 pub fn names_coordinates(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["uv", "coord", "tex"].iter().any(|part| name.contains(part)) || ["st", "vst", "v_st"].contains(&name.as_str())
+    let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+    let name = letters.trim_end_matches("inate").trim_end_matches("inates").trim_end_matches('s');
+    let is_short = ["st", "coord"].iter().any(|word| ["", "v", "a"].contains(&name.strip_suffix(word).unwrap_or("?")));
+    is_short || ["uv", "texcoord", "texturecoord"].iter().any(|word| name.ends_with(word))
 }
 
 /// Gives the warnings about the mesh.

@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{self, Dialect, Shader};
 use crate::plan::Step;
 use crate::program::{Drawing, Pass, Role};
-use crate::source::Source;
+use crate::source::{Source, Span};
 use crate::syntax::extensions;
 use crate::target::Settings;
 use crate::tree::{Predefined, Storage, Type, VariableId};
@@ -53,6 +53,15 @@ pub fn stage(
         stage.declared_uniforms.extend_from_slice(&vertex.declared_uniforms);
         stage.vertex = Some(Box::new(vertex));
     }
+    let ignored = drawing
+        .mesh
+        .attributes
+        .first()
+        .filter(|_| drawing.vertex.is_none() && !Arc::ptr_eq(&drawing.mesh, &drawing.host.mesh));
+    warnings.extend(ignored.map(|attribute| {
+        Diagnostic::warning(Code::UnknownName, "there is no vertex shader to read `attributes`")
+            .at(attribute.name.span.clone())
+    }));
     if drawing.call.is_some() {
         call::make_result(&mut stage)?;
     }
@@ -83,8 +92,11 @@ fn part(
 
     let is_excused = |warning: &Diagnostic| match warning.code {
         Code::UnusedUniform => {
-            let is_hosts = warning.span.as_ref().is_some_and(|name| drawing.host.value_of(name.text()).is_some());
-            is_hosts || role == Role::Library || drawing.call.is_some()
+            let is_others = |name: &Span| drawing.host.value_of(name.text()).is_some() || !name.includes().is_empty();
+            warning.span.as_ref().is_some_and(is_others) || role == Role::Library || drawing.call.is_some()
+        }
+        Code::CompilerWarning => {
+            drawing.host.pragmas.iter().any(|pragma| warning.message.starts_with(&format!("`{pragma}`")))
         }
         Code::NoOutput => drawing.call.is_some(),
         _ => false,

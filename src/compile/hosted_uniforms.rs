@@ -17,9 +17,9 @@ pub fn quantities(
     let given = drawing.host.value_of(&uniform.name).map(<[_]>::to_vec);
     let given = given.or_else(|| drawing.host.has_comment_defaults.then(commented).flatten())?;
     let size_of = |sampler: Option<&str>| {
-        let position = sampler.map(|name| assembly.kernel.variables.iter().position(|variable| *variable.name == name));
-        let layout = position.map_or(Some(&assembly.output), |position| assembly.inputs.get(position?));
-        layout.map_or([0, 0], |layout| [layout.width(), layout.height()])
+        let Some(name) = sampler else { return drawing.size };
+        let position = assembly.kernel.variables.iter().position(|variable| *variable.name == name);
+        position.map_or([0, 0], |position| [assembly.inputs[position].width(), assembly.inputs[position].height()])
     };
     let settled = given.iter().map(|quantity| match quantity.changing_name() {
         Some(_) => quantity.clone(),
@@ -39,20 +39,24 @@ fn from_comment(analysis: &Analysis, uniform: &Variable) -> Option<Vec<f64>> {
     let value = comments.filter_map(|comment| comment.text.get(2..)?.trim_start().strip_prefix('=')).next()?;
 
     let (mut numbers, mut sign, mut depth) = (Vec::new(), 1.0, 0);
-    for token in Lexer::new(value) {
+    let mut is_at_value = true;
+    let mut tokens = Lexer::without_comments(value.trim_end_matches("*/"));
+    while let Some(token) = tokens.next() {
         match (token.text, token.kind) {
             ("(", _) => depth += 1,
             (")", _) => depth -= 1,
-            ("-", _) => sign = -sign,
+            ("-", _) if is_at_value => sign = -sign,
             ("true" | "false", _) => numbers.push(f64::from(token.text == "true")),
-            (digits, TokenKind::Number) => {
+            (digits, TokenKind::Number) if is_at_value => {
                 numbers.push(std::mem::replace(&mut sign, 1.0) * digits.parse::<f64>().ok()?)
             }
-            (",", _) | (_, TokenKind::Word) if token.text == "," || token.text.contains("vec") => {}
+            (word, _) if word == "," || word.contains("vec") => {}
             _ => return None,
         }
+        is_at_value = matches!(token.text, "(" | "," | "-");
         if depth == 0 && !numbers.is_empty() {
-            return Some(numbers);
+            // Prose may follow, but a formula is not worked out.
+            return tokens.next().is_none_or(|next| !["+", "-", "*", "/"].contains(&next.text)).then_some(numbers);
         }
     }
     None

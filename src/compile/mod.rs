@@ -160,7 +160,7 @@ impl Compiled {
         };
         self.stages.iter().any(|stage| {
             let feedback = stage.step.repeat.as_ref().map(|repeat| (repeat.feedback, stage.step.writes));
-            let mut reads = stage.step.reads.iter().copied().enumerate().chain(feedback);
+            let mut reads = stage.step.reads.iter().copied().enumerate().chain(feedback).chain(stage.step.seed);
             reads.any(|(position, read)| stage.sampling(position).mipmaps && content(read) == content(texture))
         })
     }

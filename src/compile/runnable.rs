@@ -103,7 +103,7 @@ impl Stage {
                     && (self.module.variables.values().filter(|it| is_colour(it)).count() > 1
                         || self.has_other_location(tokens.start)) =>
             {
-                ("a shader with several outputs".into(), ONE_OUTPUT)
+                ("a shader with several outputs, or one at another location".into(), ONE_OUTPUT)
             }
             _ => return None,
         })

@@ -212,7 +212,8 @@ impl Stage {
     }
 
     pub fn textures_read(&self) -> impl Iterator<Item = usize> {
-        self.variables_read().map(|position| self.step.reads[position])
+        let seed = self.step.seed.filter(|&(position, _)| self.is_read[position]).map(|(_, texture)| texture);
+        self.variables_read().map(|position| self.step.reads[position]).chain(seed)
     }
 }
 

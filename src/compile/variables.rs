@@ -4,6 +4,7 @@ use crate::check::Analysis;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Assembly, Shader};
 use crate::program::{Origin, Pass, Variable};
+use crate::tensor::bracketed;
 use crate::tree::{ExprKind, Module};
 
 /// A variable or uniform that takes a helper's name would break code that the user never wrote.
@@ -39,12 +40,28 @@ pub fn check_broadcasts(analysis: &Analysis, module: &Module, pass: &Pass) -> Ve
     };
     let variables = pass.kernel.variables.iter().zip(&pass.origins);
     variables
-        .filter(|(variable, _)| variable.sampler.is_none() && (is_too_short(variable) || is_flat(variable)))
+        .filter(|(variable, _)| match variable.sampler {
+            Some(_) => !output.ends_with(&variable.shape[..2]),
+            None => is_too_short(variable) || is_flat(variable),
+        })
         .filter_map(|(variable, origin)| {
             let getter = variable.getter() + "AtOutCoords";
             let mut expressions = analysis.live_expressions(module).map(|(_, expr)| expr);
             let call = expressions
                 .find(|expr| matches!(expr.kind, ExprKind::Call(function) if module[function].name == getter))?;
+            if variable.sampler.is_some() {
+                let message = format!(
+                    "`{getter}` reads a matrix {}, which does not broadcast to the output's {}",
+                    bracketed(&variable.shape[..2]),
+                    **output
+                );
+                let help = "a picture's getters give its red channel: read its pixels with `texelFetch` or `texture`";
+                return Some(
+                    Diagnostic::error(Code::ShapeMismatch, message)
+                        .at(analysis.span(call.tokens.clone()))
+                        .with_help(help),
+                );
+            }
             let message = format!(
                 "`{}` has shape {}, which does not broadcast to the output's {}",
                 *variable.name, variable.shape, **output

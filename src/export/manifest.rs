@@ -33,7 +33,7 @@ pub struct TensorEntry {
     /// For a picture, whether its first row is the texture's last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flip: Option<bool>,
-    /// The pass whose last frame it keeps.
+    /// The texture whose last frame it keeps.
     #[serde(rename = "lastFrameOf", skip_serializing_if = "Option::is_none")]
     pub last_frame_of: Option<String>,
 }
@@ -58,7 +58,7 @@ impl TensorEntry {
             bytes,
             flip: layout.pixels.map(|pixels| pixels.is_flipped),
             last_frame_of: if let Origin::Previous(pass) = *origin {
-                Some(case.passes[pass].name.clone())
+                Some(if case.is_pipeline { &case.passes[pass].name } else { "output" }.to_owned())
             } else {
                 None
             },
@@ -90,6 +90,10 @@ pub fn add_fragment(manifest: &mut Value, compiled: &Compiled, vertex_file: &str
     manifest["vertexShader"] = json!(has_kernel.then_some(vertex_file));
     let corners = CORNERS.map(|value| value as i32);
     manifest["attribute"] = json!({"name": ATTRIBUTE, "size": 2, "primitive": "TRIANGLE_STRIP", "values": corners});
+    if compiled.case.drawings().next().is_some() {
+        let clock = compiled.case.clock();
+        manifest["clock"] = json!({"time": clock.start, "frames": clock.frames, "frameRate": clock.frames_per_second});
+    }
     manifest["textures"] = json!(tensors(compiled));
     manifest["steps"] = fragment_steps(compiled, &|stage| shader_file(compiled, stage, "frag").into());
 }
@@ -99,6 +103,9 @@ pub fn fragment_steps(compiled: &Compiled, shader: &dyn Fn(&Stage) -> Value) -> 
         let sampler = |position: usize| {
             let name = &*stage.step.assembly.kernel.variables[position].name;
             let mut entry = json!({"name": name, "texture": compiled.textures[stage.step.reads[position]].name});
+            if let Some((_, seed)) = stage.step.seed.filter(|&(seeded, _)| seeded == position) {
+                entry["inFirstFrame"] = compiled.textures[seed].name.as_str().into();
+            }
             stage.drawing().inspect(|_| entry["sampling"] = json!(stage.sampling(position)));
             entry
         };

@@ -48,6 +48,10 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     };
     let fragment = compile(Engine::Fragment, has(Emit::Js) || has(Emit::Tfjs))?;
     let compute = compile(Engine::Compute, has_webgpu)?;
+    // A call is only a test of its functions.
+    if case.is_call() {
+        return Ok((Vec::new(), fragment.map(|compiled| compiled.warnings).unwrap_or_default()));
+    }
     let pictures = fragment
         .iter()
         .flat_map(|compiled| compiled.all_stages())

@@ -241,7 +241,7 @@ fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
         defines: object.get("defines").and_then(code::defines).unwrap_or_default(),
         inputs: entries("inputs").filter_map(|(name, node)| Some((name, tensor::read(node, loader)?))).collect(),
         uniforms: entries("uniforms").filter_map(|(name, node)| uniform_value(name, node)).collect(),
-        shader: ShaderLayer::read(object),
+        shader: ShaderLayer::read(object, loader),
         expected: object.get("expected").and_then(|node| expected(Node { faults, ..node }, loader)),
         has_expected_values: object.get("expected").is_some_and(|node| tensor::has_values(node.value)),
     }

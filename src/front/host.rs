@@ -12,7 +12,7 @@ use crate::io;
 use crate::limits::MAX_NAMES;
 use crate::program::{Host, Quantity, Wrapper};
 use crate::source::{CodeBuilder, Source, Span, View};
-use crate::syntax::extensions::language_of;
+use crate::syntax::extensions::{language_of, offered};
 use crate::syntax::{Expanded, Lexer, TokenKind};
 
 const KEYS: &[&str] = &[
@@ -31,6 +31,7 @@ const KEYS: &[&str] = &[
     "bufferFormat",
     "commentDefaults",
     "chunks",
+    "pragmas",
     "starter",
 ];
 
@@ -101,6 +102,10 @@ fn read(root: Node<'_>, default_name: &str) -> Option<Host> {
             .and_then(Node::boolean)
             .unwrap_or(base.has_comment_defaults),
         chunks: text("chunks").or(base.chunks),
+        pragmas: object
+            .get("pragmas")
+            .and_then(|node| node.list(MAX_NAMES, |word| Some(word.name()?.value)))
+            .unwrap_or(base.pragmas),
         starter: object.get("starter").and_then(code::inline).or(base.starter),
     })
 }
@@ -140,7 +145,7 @@ fn quantities(node: Node<'_>) -> Option<Vec<Quantity>> {
 
 /// The host whose names the stages use. Code that is valid as it stands never gets one with a prelude.
 pub fn detect(stages: &[&Source]) -> Arc<Host> {
-    let expanded = stages.iter().map(|code| Expanded::new(code.text(), language_of(code.text())).unwrap_or_default());
+    let expanded = stages.iter().map(|code| tokens_of(code));
     let expanded: Vec<_> = expanded.collect();
     let first_use = |word: &str| {
         let find = |code| Some((code, (0..Expanded::len(code)).find(|&at| Expanded::text(code, at) == word)?));
@@ -152,10 +157,15 @@ pub fn detect(stages: &[&Source]) -> Arc<Host> {
             !matches!(code.text(before), "," | "." | "]" | "}") && code.kind(before) != Some(TokenKind::Word)
         })
     };
+    // One host's entry may be a helper of another's, which then comes after it.
+    let is_entry = |word: &&str| BUILT_IN.iter().any(|host| host.entry.as_deref() == Some(word));
+    let functions = (0..expanded[0].len()).filter(|&at| expanded[0].text(at + 1) == "(").map(|at| expanded[0].text(at));
+    let mut declared = Vec::new();
+    functions.filter(is_entry).for_each(|entry| declared.extend((!declared.contains(&entry)).then_some(entry)));
     let is_its_code = |host: &&Arc<Host>| {
         let mut uniforms = host.uniforms.iter().map(|(name, _)| name.as_str());
         match (&host.entry, &host.fragment.before) {
-            (Some(entry), _) => first_use(entry).is_some() && !has_main(stages[0]),
+            (Some(entry), _) => declared.last() == Some(&entry.as_str()) && !has_main(&expanded[0]),
             (None, Some(_)) => uniforms.any(is_undeclared) || stages.iter().any(|code| includes_chunk(code)),
             (None, None) => host.uniforms.is_empty() || uniforms.any(|name| first_use(name).is_some()),
         }
@@ -163,8 +173,13 @@ pub fn detect(stages: &[&Source]) -> Arc<Host> {
     Arc::clone(BUILT_IN.iter().find(is_its_code).expect("`plain` takes any code"))
 }
 
-pub fn has_main(code: &Source) -> bool {
-    Lexer::new(code.text()).any(|token| token.text == "main")
+fn tokens_of(code: &Source) -> Expanded {
+    let language = language_of(code.text());
+    Expanded::with_extensions(code.text(), language, offered(language, language)).unwrap_or_default()
+}
+
+fn has_main(code: &Expanded) -> bool {
+    (0..code.len()).any(|at| code.text(at) == "main")
 }
 
 /// Whether it has an `#include <name>` that no `#if` holds, and whose name is not a path.

@@ -134,8 +134,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn include(&mut self, name: &str, is_angled: bool, directive: Span) -> Result<()> {
-        let (path, is_chunk) =
-            self.find(name, is_angled, &directive).map_err(|it| self.placed(it, directive.clone()))?;
+        let (path, is_chunk) = self.find(name, is_angled, &directive)?;
         let identity = real(&path);
         if self.once.contains(&identity) || self.idle_since.get(&identity) == Some(&self.directives.effects) {
             return Ok(());
@@ -146,7 +145,9 @@ impl<'a> Expansion<'a> {
         };
         self.read.insert(identity.clone(), source);
         self.bytes_followed += source.text().len().max(256) as u64;
-        self.check_limits(&directive).map_err(|fault| self.placed(fault, directive.clone()))?;
+        if let Some(fault) = self.past_limits(&directive) {
+            return Err(self.placed(fault, directive).into());
+        }
 
         let (before, effects, depth) = (self.parts.len(), self.directives.effects, self.directives.depth());
         let content = if is_chunk { template_string(source) } else { source.whole() };
@@ -165,26 +166,26 @@ impl<'a> Expansion<'a> {
         Ok(())
     }
 
-    fn check_limits(&self, directive: &Span) -> Result<(), Diagnostic> {
+    fn past_limits(&self, directive: &Span) -> Option<Diagnostic> {
         let is_same =
             |other: &Span| other.range() == directive.range() && real(&file_of(other)) == real(&file_of(directive));
         if let Some(first) = self.chain.iter().position(is_same) {
             let files = self.chain[first..].iter().chain([directive]).map(|span| io::name_of(&file_of(span)));
             let message = format!("these files include each other without end: {}", join(files, " -> "));
-            return Err(Diagnostic::error(Code::UseCycle, message).with_help("start each with `#pragma once`"));
+            return Some(Diagnostic::error(Code::UseCycle, message).with_help("start each with `#pragma once`"));
         }
         let message = if self.chain.len() >= MAX_INCLUDE_DEPTH {
             format!("includes nest more than the limit of {MAX_INCLUDE_DEPTH} deep")
         } else if self.bytes_followed > MAX_TEXT_BYTES {
             format!("the includes come to more than the limit of {} MiB, counting each time", MAX_TEXT_BYTES >> 20)
         } else {
-            return Ok(());
+            return None;
         };
-        Err(Diagnostic::error(Code::LimitExceeded, message))
+        Some(Diagnostic::error(Code::LimitExceeded, message))
     }
 
     /// The file, and whether it is one of the host's chunks.
-    fn find(&self, name: &str, is_angled: bool, directive: &Span) -> Result<(PathBuf, bool), Diagnostic> {
+    fn find(&self, name: &str, is_angled: bool, directive: &Span) -> Result<(PathBuf, bool)> {
         let holder = file_of(directive);
         let folder = holder.parent().unwrap_or(Path::new(""));
         // As for Node.js, a linked package finds what it needs from where it really is.
@@ -199,7 +200,8 @@ impl<'a> Expansion<'a> {
         let names = [name.to_owned(), format!("{name}.glsl")];
         let files = folders.flat_map(|folder| names.clone().map(|name| (folder.join(name), false)));
         files.chain(chunks).find(|(path, _)| path.is_file()).ok_or_else(|| {
-            self.loader.note(&folder.join(name));
+            let nearby = [folder].into_iter().chain(self.loader.overrides.include_folders.iter().map(PathBuf::as_path));
+            nearby.for_each(|folder| self.loader.note(&folder.join(name)));
             let given = self.loader.overrides.include_folders.iter().map(|folder| io::name_of(folder));
             let given = Some(quoted_list(given, "and")).filter(|list| !list.is_empty());
             let help = match (&chunk, given) {
@@ -207,7 +209,8 @@ impl<'a> Expansion<'a> {
                 (_, Some(given)) => format!("glc looked beside this file, in {given}, and in `node_modules`"),
                 _ => "glc looked beside this file and in `node_modules`; name other folders with `-I`".to_owned(),
             };
-            Diagnostic::error(Code::MissingInclude, format!("cannot find `{name}` to include")).with_help(help)
+            let fault = Diagnostic::error(Code::MissingInclude, format!("cannot find `{name}` to include"));
+            self.placed(fault.with_help(help), directive.clone()).into()
         })
     }
 }

@@ -200,7 +200,7 @@ impl Loader {
                 pass.kernel
                     .drawing
                     .as_ref()
-                    .is_some_and(|it| it.language(&pass.kernel.code, Target::Webgl1) == Target::Webgl2)
+                    .is_some_and(|it| it.language(&pass.kernel.code.likely(), Target::Webgl1) == Target::Webgl2)
             })
         };
         let possible = if named_cases.iter().chain(&base).any(is_new) { &Target::ALL[..1] } else { &Target::ALL };
@@ -293,13 +293,13 @@ fn usual_target(case: &Case) -> Target {
     const ONLY_IN_100: [&str; 6] = ["attribute", "varying", "gl_FragColor", "gl_FragData", "texture2D", "textureCube"];
     let of_each = case.passes.iter().map(|pass| match (&pass.kernel.drawing, &pass.kernel.code) {
         (Some(drawing), code) if drawing.role == Role::Library => {
-            let code = code.for_target(Target::Webgl2).unwrap_or(Arc::clone(&code.source));
+            let code = code.likely();
             let tokens = Expanded::new(code.text(), Target::Webgl2).unwrap_or_default();
             let is_old = (0..tokens.len()).any(|at| ONLY_IN_100.contains(&tokens.text(at)))
                 && !drawing.host.fragment.has_version();
             drawing.language(&code, if is_old { Target::Webgl1 } else { Target::Webgl2 })
         }
-        (Some(drawing), code) => drawing.language(code, Target::Webgl2),
+        (Some(drawing), code) => drawing.language(&code.likely(), Target::Webgl2),
         (None, _) => Target::Webgl2,
     });
     of_each.min().unwrap_or_default()

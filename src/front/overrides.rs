@@ -58,21 +58,16 @@ impl Overrides {
     }
 
     pub(super) fn for_shaders(&self, loader: &Loader, faults: &Faults) -> ShaderDraft {
-        let ShaderOverrides { format, host, vertex, .. } = &self.shader;
+        let ShaderOverrides { format, vertex, .. } = &self.shader;
         let read = |path: &PathBuf| {
             loader.note(path);
             faults.absorb(io::read_source(path).and_then(|file| shader::code_of(&file)))
         };
-        ShaderDraft {
-            host: host.as_ref().and_then(|name| host::named(name, name.as_ref(), named(name).span, loader, faults)),
-            vertex: vertex.as_ref().and_then(read),
-            format: *format,
-            ..ShaderDraft::new(Role::Fragment)
-        }
+        ShaderDraft { vertex: vertex.as_ref().and_then(read), format: *format, ..ShaderDraft::new(Role::Fragment) }
     }
 
-    fn shader_layer(&self, faults: &Faults) -> ShaderLayer {
-        let ShaderOverrides { size, samplers, call, time, frames, frame_rate, .. } = &self.shader;
+    fn shader_layer(&self, loader: &Loader, faults: &Faults) -> ShaderLayer {
+        let ShaderOverrides { host, size, samplers, call, time, frames, frame_rate, .. } = &self.shader;
         let size = size.and_then(|[width, height]| {
             let span = named(&format!("{width}x{height}")).span;
             let value = faults.absorb(shader::picture_shape(width, height).map_err(|error| error.or_at(&span)))?;
@@ -82,6 +77,7 @@ impl Overrides {
             Some((named(name), with_json(&sampler_object(words), name, faults, shader::sampler)?))
         };
         ShaderLayer {
+            host: host.as_ref().and_then(|name| host::named(name, name.as_ref(), named(name).span, loader, faults)),
             size,
             samplers: samplers.iter().filter_map(sampler).collect(),
             call: call.as_ref().map(|call| Source::file(COMMAND_LINE, call)),
@@ -116,7 +112,7 @@ impl Overrides {
             uniforms: uniforms.collect(),
             defines: with_json(&defines, "-D", faults, code::defines).unwrap_or_default(),
             output_shape,
-            shader: self.shader_layer(faults),
+            shader: self.shader_layer(loader, faults),
             ..Layer::default()
         }
     }
@@ -169,10 +165,15 @@ fn input(name: &str, value: &str, position: usize, loader: &Loader, faults: &Fau
     }
 }
 
-/// `filter=nearest,flip=false` as a JSON object.
+/// `nearest,mipmaps,flip=false` as a JSON object.
 fn sampler_object(text: &str) -> String {
     let property = |pair: &str| {
-        let (key, value) = pair.split_once('=').unwrap_or((pair, "true"));
+        let (key, value) = pair.split_once('=').unwrap_or(match pair.trim() {
+            "nearest" | "linear" => ("filter", pair),
+            "clamp" | "repeat" | "mirror" => ("wrap", pair),
+            format if format.starts_with("rgba") => ("format", pair),
+            _ => (pair, "true"),
+        });
         format!("{}: {}", serde_json::Value::from(key.trim()), json_number(value.trim()))
     };
     format!("{{{}}}", text.split_terminator(',').map(property).collect::<Vec<_>>().join(", "))

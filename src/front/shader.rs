@@ -20,9 +20,9 @@ use crate::syntax::Lexer;
 use crate::tensor::Shape;
 
 pub const BODY_KEYS: &[&str] = &["fragmentCode", "fragmentCodeFile"];
-pub const KEYS: &[&str] = &["vertexCode", "vertexCodeFile", "attributes", "indices", "host", "outputFormat"];
+pub const KEYS: &[&str] = &["vertexCode", "vertexCodeFile", "attributes", "indices", "outputFormat"];
 /// A pipeline that has a shader takes these too, and so do the cases of both.
-pub const LAYER_KEYS: &[&str] = &["size", "samplers", "call", "time", "frames", "frameRate"];
+pub const LAYER_KEYS: &[&str] = &["host", "size", "samplers", "call", "time", "frames", "frameRate"];
 
 #[derive(Clone)]
 pub struct ShaderDraft {
@@ -30,13 +30,14 @@ pub struct ShaderDraft {
     pub role: Role,
     pub vertex: Option<Arc<Source>>,
     pub mesh: Option<Arc<Mesh>>,
-    pub host: Option<Arc<Host>>,
+
     pub format: Option<Format>,
 }
 
 /// The values of a shader that a case or the command line can override.
 #[derive(Default)]
 pub struct ShaderLayer {
+    pub host: Option<Arc<Host>>,
     /// As `[height, width, 4]`.
     pub size: Option<Spanned<Shape>>,
     pub samplers: Vec<(Name, SamplerChoices)>,
@@ -48,25 +49,26 @@ pub struct ShaderLayer {
 
 impl ShaderDraft {
     pub fn new(role: Role) -> Self {
-        Self { role, vertex: None, mesh: None, host: None, format: None }
+        Self { role, vertex: None, mesh: None, format: None }
     }
 
     /// Takes the keys of `object`, over whatever it already holds.
     pub fn read(&mut self, object: &Object<'_>, loader: &Loader) {
         self.vertex = object.one_of(&KEYS[..2]).and_then(|node| code::read(node, loader)).or(self.vertex.take());
         self.mesh = mesh(object).or(self.mesh.take());
-        self.host = object.get("host").and_then(|node| host::from_key(node, loader)).or(self.host.take());
+
         self.format = object.get("outputFormat").and_then(format).or(self.format);
     }
 }
 
 impl ShaderLayer {
-    pub fn read(object: &Object<'_>) -> Self {
+    pub fn read(object: &Object<'_>, loader: &Loader) -> Self {
         let samplers = object.get("samplers").and_then(|node| node.entries(MAX_NAMES)).into_iter().flatten();
         let is_rate = |rate: &f64| (0.01..=1000.0).contains(rate);
         let rate =
             |node: Node<'_>| node.as_number().filter(is_rate).or_else(|| node.refuse("a number from 0.01 to 1000"));
         Self {
+            host: object.get("host").and_then(|node| host::from_key(node, loader)),
             size: object.get("size").and_then(size),
             samplers: samplers.filter_map(|(name, node)| Some((name, sampler(node)?))).collect(),
             call: object.get("call").and_then(code::inline),
@@ -123,7 +125,7 @@ pub fn mesh(object: &Object<'_>) -> Option<Arc<Mesh>> {
     let index = |node: Node<'_>| node.whole(0..=vertices.unwrap_or(MAX_VERTICES) - 1).map(|index| index as u32);
     let mesh = Mesh { indices: object.get("indices").and_then(|node| node.list(MAX_VERTICES, index)), attributes };
     let corners = mesh.corners().len();
-    if (corners == 0 || corners % 3 != 0) && !place.faults.has_errors() {
+    if (corners == 0 || !corners.is_multiple_of(3)) && !place.faults.has_errors() {
         let fault =
             place.error(Code::ShapeMismatch, format!("{} cannot make whole triangles", count(corners, "corner")));
         return place.faults.report(fault.with_help("give three vertices for each triangle, or three `indices`"));
@@ -180,15 +182,9 @@ pub fn bare(path: &Path, file: &Arc<Source>, faults: &Faults) -> Option<Draft> {
     Some(Draft { code: Some(faults.absorb(code_of(file))?), shader: Some(shader), ..Draft::default() })
 }
 
-/// The blessed result beside a bare shader, and the size that it was drawn at.
+/// The blessed result beside a bare shader.
 pub fn snapshot(path: &Path, file: &Arc<Source>, loader: &Loader, faults: &Faults) -> Option<Layer> {
     let path = Some(snapshot_path(path, loader.overrides.gives_bytes())).filter(|path| path.exists())?;
     let tensor = tensor::from_file(&path, file.span(0..0), None, None, loader, faults)?;
-    let size = tensor.own_shape().filter(|shape| matches!(shape[..], [_, _, 4])).cloned();
-    Some(Layer {
-        shader: ShaderLayer { size: size.map(|value| Spanned { value, span: file.span(0..0) }), ..Default::default() },
-        expected: Some(ExpectedSpec::of(tensor)),
-        has_expected_values: true,
-        ..Layer::default()
-    })
+    Some(Layer { expected: Some(ExpectedSpec::of(tensor)), has_expected_values: true, ..Layer::default() })
 }

@@ -87,6 +87,15 @@ impl TensorSpec {
             }
             _ => {}
         }
+        let is_channel = |value: &f64| (0.0..=1.0).contains(value);
+        let is_past_white = || match values {
+            Values::Listed(values) => !values.iter().all(is_channel),
+            Values::Generated(by) => !by.landmarks(shape.elements(), dtype).iter().all(is_channel),
+            Values::Loaded(_) => false,
+        };
+        if self.is_raw && is_past_white() {
+            return refuse(Code::InvalidValue, "the values of `rgba8` run from 0 to 1, as a shader reads them".into());
+        }
         let stray = match values {
             Values::Listed(values) => values.iter().copied().find(|&value| !dtype.admits(value)),
             Values::Generated(by) => by.landmarks(shape.elements(), dtype).into_iter().find(|&v| !dtype.admits(v)),

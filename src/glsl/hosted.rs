@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::shader::{Shader, Writer};
-use crate::program::{Define, Drawing, Role};
+use crate::program::{Define, Drawing, Role, has_version};
 use crate::source::{CodeBuilder, Source, View};
 use crate::syntax::{Lexer, line_end};
 use crate::target::Target;
+use crate::tree::Type;
 
 /// `code` has `role` in the drawing, and is written in `language`.
 pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Define], language: Target) -> Shader {
@@ -20,7 +21,13 @@ pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Defin
         prelude.lines("precision highp float;\nprecision highp int;");
     }
     prelude.lines(host_rest);
-    wrapper.when_named.iter().filter(|(word, _)| names(word)).for_each(|(_, lines)| prelude.lines(lines.text()));
+    // Code that declares the word itself needs no help with it.
+    let uses = |word: &str| {
+        let tokens = Vec::from_iter(Lexer::without_comments(code.text()).map(|token| token.text));
+        let first = tokens.iter().position(|&token| token == word);
+        first.is_some_and(|at| at == 0 || Type::named(tokens[at - 1]).is_none())
+    };
+    wrapper.when_named.iter().filter(|(word, _)| uses(word)).for_each(|(_, lines)| prelude.lines(lines.text()));
     if drawing.call.is_some() && names("main") {
         prelude.lines("#define main glc_main");
     }
@@ -29,7 +36,11 @@ pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Defin
     let is_split = !prelude.is_empty() && !wrapper.has_version();
     let head = if is_split { head_length(code.text()) } else { 0 };
     let mut writer = Writer::default();
-    if role == Role::Library && language == Target::Webgl2 && !wrapper.has_version() && !names_version(code, head) {
+    if role == Role::Library
+        && language == Target::Webgl2
+        && !wrapper.has_version()
+        && !has_version(&code.text()[..head])
+    {
         writer.lines("#version 300 es");
     }
     let mut start = 0;
@@ -52,10 +63,6 @@ pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Defin
     let mut shader = writer.finish(code, Catalog::default(), Vec::new());
     shader.host = has_host.then(|| Arc::clone(&drawing.host));
     shader
-}
-
-fn names_version(code: &Source, head: usize) -> bool {
-    crate::program::has_version(&code.text()[..head])
 }
 
 /// The bytes up to the end of the `#version` and `#extension` lines that a text starts with.

@@ -38,6 +38,8 @@ pub struct Step {
     pub reads: Vec<usize>,
     pub writes: usize,
     pub repeat: Option<Repetition>,
+    /// The position of a variable, and the texture that it reads in the first frame in place of its own.
+    pub seed: Option<(usize, usize)>,
     /// A later draw reads its blocks whole, and expects zeros in their padding.
     pub clears_padding: bool,
 }
@@ -61,7 +63,7 @@ impl Step {
     }
 
     fn of_glc(assembly: Assembly, from: usize, to: usize) -> Self {
-        Self { assembly, pass: None, reads: vec![from], writes: to, repeat: None, clears_padding: false }
+        Self { assembly, pass: None, reads: vec![from], writes: to, repeat: None, seed: None, clears_padding: false }
     }
 }
 
@@ -96,6 +98,8 @@ impl Planner<'_> {
             self.provide(origin, wanted, may_view)
         });
         let (reads, inputs): (Vec<_>, Vec<_>) = bound.collect();
+        let seed =
+            pass.seed.map(|(position, origin)| (position, self.provide(origin, inputs[position].clone(), false).0));
         let shape = kernel.output_shape.value.clone();
         let output = match kernel.drawing.as_ref().filter(|drawing| drawing.call.is_none()) {
             Some(drawing) => Layout::of_pixels(shape, Pixels { format: drawing.format, is_flipped: true }),
@@ -112,7 +116,7 @@ impl Planner<'_> {
         let clears_padding = output.has_padding() && repeat.as_ref().is_some_and(|repeat| repeat.conversion.is_none());
         let assembly = Assembly { kernel: kernel.clone(), inputs, output };
         self.results.push(self.plan.steps.len());
-        self.plan.steps.push(Step { assembly, pass: Some(index), reads, writes, repeat, clears_padding });
+        self.plan.steps.push(Step { assembly, pass: Some(index), reads, writes, repeat, seed, clears_padding });
     }
 
     /// A texture that holds `origin`, and the layout by which it is `wanted`'s tensor.

@@ -18,6 +18,8 @@ pub struct Drawing {
     /// Without it, one triangle covers the picture.
     pub vertex: Option<UserCode>,
     pub mesh: Arc<Mesh>,
+    /// The width and the height, which a host tells the code even in a call.
+    pub size: [usize; 2],
     pub format: Format,
     /// A later pass reads it, so it is not what the host shows.
     pub is_buffer: bool,

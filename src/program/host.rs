@@ -25,6 +25,8 @@ pub struct Host {
     pub has_comment_defaults: bool,
     /// The file in `node_modules` whose template string is `#include <name>`, with `{}` for the name.
     pub chunks: Option<String>,
+    /// Those that it takes out before a compiler sees them.
+    pub pragmas: Vec<String>,
     /// A shader for `glc new`.
     pub starter: Option<Arc<Source>>,
 }

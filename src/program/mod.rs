@@ -259,6 +259,8 @@ pub struct Pass {
     pub origins: Vec<Origin>,
     pub uniforms: Vec<UniformValue>,
     pub repeat: Option<Repeat>,
+    /// The position of a variable that reads the pass's last frame, and what it reads in the first.
+    pub seed: Option<(usize, Origin)>,
 }
 
 /// Where a variable's tensor comes from.
@@ -301,6 +303,11 @@ pub struct UserCode {
 }
 
 impl UserCode {
+    /// With its includes if they can be found, for a look at it before there is a target.
+    pub fn likely(&self) -> Arc<Source> {
+        Target::ALL.into_iter().find_map(|target| self.for_target(target).ok()).unwrap_or(Arc::clone(&self.source))
+    }
+
     pub fn for_target(&self, target: Target) -> Result<Arc<Source>> {
         self.included.as_ref().map_or_else(|| Ok(Arc::clone(&self.source)), |each| each[target as usize].clone())
     }

@@ -105,6 +105,9 @@ impl<'d, 'a> Session<'d, 'a> {
         let repeat = stage.step.repeat.as_ref();
         repeat.map_or(Ok(()), |repeat| self.allocate(repeat.spare))?;
         let conversion = stage.conversion.as_ref().map(|conversion| self.prepare(conversion)).transpose()?;
+        if let Some((position, seed)) = stage.step.seed.filter(|_| self.frame == 0) {
+            draw.inputs[position].iter_mut().for_each(|input| *input = seed);
+        }
         for number in 0..stage.draws() {
             if let Some(repeat) = repeat {
                 // Counting back from the end leaves the last result in the step's own texture.

@@ -43,6 +43,13 @@ pub fn advise(fault: &Fault<'_>, mut diagnostic: Diagnostic) -> Diagnostic {
         Some(open) if matches!(fault.quoted, ";" | "{" | "}") => {
             diagnostic.with_related(analysis.token_span(open), "this is never closed")
         }
+        // A function seems to start inside another.
+        None if matches!(fault.quoted, "(" | "{")
+            && unclosed(fault, analysis.code.len()).is_some_and(|open| open < token) =>
+        {
+            diagnostic
+                .with_related(unclosed(fault, token).and_then(|open| analysis.token_span(open)), "this is never closed")
+        }
         None if ends_value && (starts_line || fault.quoted == "}") => diagnostic
             .with_related(previous, "a `;` may be missing after this")
             .with_help("every statement ends with `;`"),

@@ -18,7 +18,8 @@ pub fn is_passed_as_uniform(kernel: &Kernel, variable: &Variable) -> bool {
 
 pub fn small_input_samplers(analysis: &Analysis, module: &Module, assembly: &Assembly) -> Vec<Diagnostic> {
     let kernel = &assembly.kernel;
-    let small = kernel.variables.iter().filter(|variable| is_passed_as_uniform(kernel, variable));
+    let small =
+        kernel.variables.iter().filter(|variable| variable.sampler.is_none() && is_passed_as_uniform(kernel, variable));
     small
         .filter_map(|variable| {
             let is_sampler =

@@ -209,7 +209,9 @@ impl Executable {
         for start in (0..piece.columns).step_by(most_columns) {
             let part = Area { column: piece.column + start, columns: most_columns.min(piece.columns - start), ..piece };
             for triangle in &triangles.list {
-                let Some(tile) = triangle.bounds.within(part, if *uses_quads { 2 } else { 1 }) else { continue };
+                let Some(bounds) = triangle.bounds.within(part, 1) else { continue };
+                machine.turn()?;
+                let Some(tile) = triangle.reach(bounds).within(part, if *uses_quads { 2 } else { 1 }) else { continue };
                 if !self.run_triangle(machine, triangles, triangle, tile, part)? {
                     continue;
                 }

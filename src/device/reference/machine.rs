@@ -174,7 +174,8 @@ impl<'a> Machine<'a> {
         self.run(&self.code.routines[self.code.routines.len() - 1]).map(drop)
     }
 
-    fn turn(&mut self) -> Result<(), Overtime> {
+    /// Fails, now and then, if the deadline has passed.
+    pub fn turn(&mut self) -> Result<(), Overtime> {
         self.turns = self.turns.wrapping_add(1);
         let is_late =
             self.turns.is_multiple_of(TURNS_BETWEEN_LOOKS_AT_THE_CLOCK) && Instant::now() > self.task.deadline;

@@ -102,6 +102,25 @@ impl Triangle {
         })
     }
 
+    /// The columns of `tile` in which it may cover a pixel. A thin triangle has few of those in its bounds.
+    pub fn reach(&self, tile: Area) -> Area {
+        let (mut left, mut right) = (tile.column as f64, (tile.column + tile.columns) as f64);
+        for [across, up, constant] in self.edges {
+            let furthest = [tile.row, tile.row + tile.rows]
+                .map(|row| up * row as f64 + constant)
+                .into_iter()
+                .fold(f64::MIN, f64::max);
+            match across {
+                0.0 if furthest < 0.0 => right = left,
+                _ if across > 0.0 => left = left.max((-furthest / across - 1.0).floor()),
+                _ if across < 0.0 => right = right.min((-furthest / across + 1.0).ceil()),
+                _ => {}
+            }
+        }
+        let column = (left as usize).min(tile.column + tile.columns);
+        Area { column, columns: (right - left) as usize, ..tile }
+    }
+
     /// Each corner's weight over `w` at the centre of a pixel, and whether the triangle covers that.
     pub fn weights(&self, column: usize, row: usize) -> ([f64; 3], bool) {
         let centre = [column as f64 + 0.5, row as f64 + 0.5, 1.0];

@@ -1,10 +1,11 @@
 //! Settles what a case's result is held to.
 
+use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::front::draft::ExpectedSpec;
 use crate::front::faults::Faults;
 use crate::program::{Case, Expected, Tolerances};
-use crate::tensor::Dtype;
+use crate::tensor::{Dtype, Shape};
 
 /// The values of the last layer that has some, with each tolerance from the last that gives it.
 pub fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option<Expected> {
@@ -16,6 +17,16 @@ pub fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option
         let message = format!("`expected` has shape {given}, but the output has shape {shape}");
         let fault = Diagnostic::error(Code::ShapeMismatch, message).at(tensor.span.clone());
         return faults.report(fault.with_related(output.span.clone(), "the output's shape"));
+    }
+    let is_png = tensor.content.as_ref().is_some_and(|content| content.values.as_png().is_some());
+    if let Some(found) = tensor.own_shape().filter(|&found| is_png && result.drawing.is_some() && found != shape) {
+        let describe = |shape: &Shape| format!("{}x{} with {}", shape[1], shape[0], count(shape[2], "channel"));
+        let message = format!("the expected picture is {}, but this one is {}", describe(found), describe(shape));
+        return faults.report(
+            Diagnostic::error(Code::ShapeMismatch, message)
+                .at(tensor.span.clone())
+                .with_help("record it again with `--bless`"),
+        );
     }
     let dtype = tensor.dtype.unwrap_or(result.output_dtype);
     // A `bool` result is any byte, so any integer may be expected of it.

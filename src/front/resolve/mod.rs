@@ -2,6 +2,7 @@
 
 mod drawing;
 mod expected;
+mod samplers;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use crate::layout::{Format, Pixels, Sampling};
 use crate::program::{Case, Input, Kernel, Name, Origin, Pass, Repeat, Sampler, Values, Variable};
 use crate::source::{Span, Spanned};
 use crate::tensor::{Dtype, Shape};
-use drawing::Awaited;
+use samplers::Awaited;
 
 pub struct Resolution<'a> {
     pub program_name: &'a str,
@@ -272,7 +273,7 @@ impl<'a> Resolver<'a> {
             code,
             drawing: None,
         };
-        self.passes.push(Pass { name, kernel, origins, uniforms, repeat });
+        self.passes.push(Pass { name, kernel, origins, uniforms, repeat, seed: None });
         Some(())
     }
 

@@ -193,11 +193,7 @@ fn add_narrow_declarations(stage: &Stage, site: &Site, names: &mut Vec<Tokens>) 
     }
     // A literal has the precision of what it is used with.
     let around = |inner: &Expr| {
-        let outer = module
-            .expressions
-            .values()
-            .filter(|outer| outer.operands.iter().any(|&at| std::ptr::eq(&module[at], inner)));
-        outer.last()
+        module.expressions.values().rfind(|outer| outer.operands.iter().any(|&at| std::ptr::eq(&module[at], inner)))
     };
     let expr = expr_at(stage, &site.tokens);
     let mut waiting = Vec::from_iter(expr.into_iter().chain(expr.filter(|expr| expr.value.is_some()).and_then(around)));

@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use crate::compile::Stage;
 use crate::device::reference::{Access, Builder, Cells, Here, Probe, Register, Step};
-use crate::tree::Primitive::{And, Less, LessEqual, Not, Or, Select};
+use crate::tree::Primitive::{Add, And, Less, LessEqual, Max, Not, Or, Select, ShiftRight};
 use crate::tree::Scalar::{Bool, Int, Uint};
 use crate::tree::{
-    Direction, Domain, ExprId, ExprKind, FunctionId, Module, Operand, Operation, Scalar, Scalars, Storage, Tokens,
-    Type, VariableId, undefined_parts,
+    Builtin, Direction, Domain, ExprId, ExprKind, FunctionId, Lookup, Module, Operand, Operation, Scalar, Scalars,
+    Storage, Tokens, Type, VariableId, undefined_parts,
 };
 
 /// The helpers that stand for an operation, so that what is undefined in them is the caller's fault.
@@ -26,6 +26,8 @@ pub struct Site {
 pub enum Check {
     /// It reports a coordinate for each axis of the variable at this position.
     Read(usize),
+    /// It reports the column, the row and the level that `texelFetch` is given, for the variable at this position.
+    Fetch(usize),
     Index {
         base: Tokens,
         ty: Type,
@@ -113,6 +115,28 @@ impl Probe for Checks<'_> {
                 .fold(is_active, |all, one| builder.apply(And(Bool), &[all, one]));
             let has_diverged = builder.apply(Not(Bool), &[is_whole]);
             return self.test(builder, Site::new(Check::Derivative(name), tokens), has_diverged, Vec::new());
+        }
+        if let Operation::Builtin(Builtin::Lookup(lookup @ Lookup { is_fetch: true, .. })) = operation {
+            let Some(position) = builder.bits(values[0][0]).map(|position| position as usize) else { return };
+            let (layout, level) = (&self.stage.step.assembly.inputs[position], values[2][0]);
+            let levels = if self.stage.sampling(position).mipmaps { layout.mipmaps().count() } else { 1 };
+            let (mut fails, one) = (is_outside(builder, level, levels), builder.number(1));
+            let texel = [layout.width(), layout.height()].into_iter().enumerate().map(|(axis, side)| {
+                let offset = lookup.offset().map_or(builder.number(0), |at| values[at][axis]);
+                let (along, side) = (builder.apply(Add(Int), &[values[1][axis], offset]), builder.number(side as u32));
+                let side = builder.apply(ShiftRight(Uint), &[side, level]);
+                let side = builder.apply(Max(Uint), &[side, one]);
+                let is_past = builder.apply(LessEqual(Uint), &[side, along]);
+                fails = builder.apply(Or(Bool), &[fails, is_past]);
+                along
+            });
+            let reported = texel.chain([level]).collect();
+            return self.test(
+                builder,
+                Site { reported: vec![Int; 3], ..Site::new(Check::Fetch(position), tokens) },
+                fails,
+                reported,
+            );
         }
         let operands = node
             .operands

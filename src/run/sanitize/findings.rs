@@ -158,6 +158,12 @@ impl<'a> Surveyor<'a> {
                 };
                 (severity, Code::OutOfRangeRead, what, help)
             }
+            Check::Fetch(position) => {
+                let (name, layout) = (&*assembly.kernel.variables[*position].name, &assembly.inputs[*position]);
+                let (texel, size) = (join(&values[..2], ", "), format!("{}x{}", layout.width(), layout.height()));
+                let what = format!("fetched texel ({texel}) of level {}, but `{name}` is {size}", values[2]);
+                (Warning, Code::OutOfRangeRead, what, "browsers give 0 there, with an alpha of 0 or 1")
+            }
             Check::Index { base, ty } => {
                 let parts = match ty {
                     Type::Array(..) => "elements",

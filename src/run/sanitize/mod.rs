@@ -19,7 +19,7 @@ use crate::device::egl::Gpu;
 use crate::device::reference::{Executable, Inputs, Listener};
 use crate::device::{Deadline, Draw, Image, Outcome};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::layout::Layout;
+use crate::layout::{Format, Layout};
 use crate::tree::Module;
 use findings::Surveyor;
 use provenance::Provenance;
@@ -83,19 +83,26 @@ struct Inquiry<'a> {
 
 impl Runner {
     /// What is wrong in the stages up to `last`.
-    pub(crate) fn sanitize(&mut self, compiled: &Compiled, last: usize) -> Result<Vec<Diagnostic>> {
+    pub(crate) fn sanitize<'a>(&mut self, compiled: &'a Compiled, last: usize) -> Result<Vec<Diagnostic>> {
         self.with_session(compiled, last, &Gpu::Reference, &mut |session| {
             let mut inquiries = BTreeMap::new();
-            session.run(&mut |session, draw| {
+            let mut examine = |session: &mut Session<'_, 'a>, draw: &Draw<'a>| {
                 let inquiry = match inquiries.entry(draw.stage.step.pass) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(Inquiry::new(draw.stage)?),
                 };
                 inquiry.examine(session, draw)
-            })?;
+            };
+            (0..compiled.case.clock().frames).try_for_each(|frame| session.run_frame(frame, &mut examine))?;
 
             let has_non_finite = !session.result()?.values().all(f64::is_finite);
-            let (mut suspect, mut origin) = (session.last.step.pass.filter(|_| has_non_finite), None);
+            // A picture of bytes hides a NaN.
+            let is_hidden = |pass: &usize| {
+                inquiries[&Some(*pass)].surveyor.stage.format() == Format::Rgba8
+                    && inquiries[&Some(*pass)].non_finite.is_some()
+            };
+            let hidden = inquiries.keys().flatten().copied().find(is_hidden);
+            let (mut suspect, mut origin) = (session.last.step.pass.filter(|_| has_non_finite).or(hidden), None);
             while let Some(pass) = suspect.take() {
                 match inquiries.get_mut(&Some(pass)).and_then(|inquiry| inquiry.non_finite.take()) {
                     Some(Provenance::Here(diagnostic)) => origin = Some((pass, diagnostic)),

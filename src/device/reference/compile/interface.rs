@@ -8,7 +8,7 @@ use crate::device::reference::code::{Op, Register, Table};
 use crate::device::reference::inputs::Extra;
 use crate::device::reference::raster::BUILT_IN_VALUES;
 use crate::layout::Format;
-use crate::tree::Primitive::{Add, Convert, Divide, FromHalf, Max, Min, Multiply, RoundEven, Select, ToHalf};
+use crate::tree::Primitive::{Add, Convert, Divide, FromHalf, Max, Min, Multiply, NotEqual, RoundEven, Select, ToHalf};
 use crate::tree::Scalar::{Float, Int};
 use crate::tree::{Constant, FunctionId, Predefined, Scalars, Storage, Type, Variable, VariableId};
 
@@ -151,7 +151,14 @@ impl Compiler<'_, '_> {
                 let level = builder.apply(RoundEven, &[scaled]);
                 // A byte has no -0.
                 let level = builder.apply_with(Add(Float), level, 0.0);
-                builder.apply_with(Divide(Float), level, 255.0)
+                let stored = builder.apply_with(Divide(Float), level, 255.0);
+                // A probe's owner looks for NaN, which would pass for black.
+                let is_nan = if self.probe.is_some() {
+                    builder.apply(NotEqual(Float), &[value, value])
+                } else {
+                    builder.number(0)
+                };
+                builder.apply(Select, &[is_nan, value, stored])
             }
         }
     }
