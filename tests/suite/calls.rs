@@ -106,9 +106,22 @@ fn a_call_is_blessed_as_numbers() {
 }
 
 #[test]
-fn a_call_from_the_command_line_is_blessed_beside_its_library() {
+fn a_call_from_the_command_line_is_not_blessed() {
     let folder = library("uvec2 both(uint n) { return uvec2(n, ~n); }");
-    folder.glc("test a.glsl --call both(1u) --bless").expect(0);
-    folder.glc("test a.glsl --call both(1u)").expect(0);
-    assert_eq!(folder.error("test a.glsl --call both(2u)", 1)["code"], "mismatch");
+    assert_eq!(folder.error("test a.glsl --call both(1u) --bless", 2)["code"], "usage");
+    assert!(!folder.path.join("a.glsl.expected.npy").exists());
+}
+
+#[test]
+fn a_call_sees_the_size_of_the_picture() {
+    let folder = library("void mainImage(out vec4 c, vec2 at) { c = vec4(1); }");
+    folder.assert_draws("a.glsl --call iResolution.xy --size 640x360", &[640.0, 360.0], 0.0);
+}
+
+#[test]
+fn nothing_is_built_of_a_call() {
+    let folder = library("void main() { gl_FragColor = vec4(1); }");
+    let program = json!({"fragmentCodeFile": "a.glsl", "cases": {"drawn": {}, "called": {"call": "1.0"}}});
+    let built = folder.write("p.json", program.to_string()).glc("build p.json --emit frag --format json").expect(0);
+    assert_eq!(Vec::from_iter(built.objects("file").iter().map(|it| it["file"].clone())), ["p.drawn.webgl1.frag"]);
 }

@@ -61,6 +61,11 @@ fn devices_pipelines_and_sanitizer() {
 }
 
 #[test]
+fn arithmetic() {
+    run_folder("arithmetic");
+}
+
+#[test]
 fn shaders() {
     run_folder("shaders");
 }

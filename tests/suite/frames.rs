@@ -51,6 +51,25 @@ fn feedback_reads_the_last_frame_the_right_way_up_and_starts_at_zero() {
 }
 
 #[test]
+fn feedback_starts_from_an_input_or_an_earlier_pass_only_in_the_first_frame() {
+    let doubled = |more| shader("uniform highp sampler2D last;", "color = 2.0 * texture(last, vec2(0.5));", more);
+    let from_input = Folder::with(doubled(json!({"feedback": "last", "inputs": {"last": [[[1, 2, 3, 4]]]}})));
+    let first = shader("", "color = vec4(1, 2, 3, 4);", json!({"name": "last"}));
+    let from_pass = pipeline(json!([first, doubled(json!({"name": "doubled", "feedback": "last"}))]));
+    for folder in [from_input, from_pass] {
+        folder.assert_draws("p.json", &[2.0, 4.0, 6.0, 8.0], 0.0);
+        folder.assert_draws("p.json --frames 3", &[8.0, 16.0, 24.0, 32.0], 0.0);
+        let built = folder.glc("build p.json --emit manifest --frames 3 --time 2 --frame-rate 8").expect(0);
+        let manifest: Value = built.stdout.parse().unwrap();
+        assert_eq!(manifest["steps"].as_array().unwrap().last().unwrap()["samplers"][0]["inFirstFrame"], "last");
+        assert_eq!(
+            ["time", "frames", "frameRate"].map(|key| manifest["clock"][key].as_f64().unwrap()),
+            [2.0, 3.0, 8.0]
+        );
+    }
+}
+
+#[test]
 fn an_earlier_pass_is_read_in_this_frame_and_a_later_one_in_the_last() {
     let folder = pipeline(json!([
         toy("a", "c = LAST(iChannel0) + LAST(iChannel1) + 1.0;", json!({"bind": {"iChannel0": "a", "iChannel1": "b"}})),

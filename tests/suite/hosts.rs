@@ -170,3 +170,23 @@ fn each_starter_is_clean_and_draws_the_same_on_both_devices() {
         folder.assert_draws(&run, &drawn, 1.5 / 255.0);
     }
 }
+
+#[test]
+fn a_pipeline_or_a_case_may_name_the_host() {
+    let folder = with_code("void main() { gl_FragColor = vec4(LEVEL); }");
+    let host = |level: u32| json!({"before": format!("#define LEVEL {level}")});
+    let pass = json!({"name": "a", "use": "a.glsl", "outputFormat": "rgba32f"});
+    let program = json!({"size": [1, 1], "host": host(2), "passes": [pass], "cases": {"other": {"host": host(3)}}});
+    folder.write("p.json", program.to_string()).assert_draws("p.json", &[2.0; 4], 0.0);
+    folder.assert_draws("p.json --case other", &[3.0; 4], 0.0);
+}
+
+#[test]
+fn only_the_pragmas_that_a_host_lists_go_without_a_warning() {
+    let folder = with_code("#pragma unroll\nvoid main() { gl_FragColor = vec4(1); }");
+    let codes = |pragma: &str| {
+        folder.write("own.json", json!({"pragmas": [pragma]}).to_string());
+        folder.glc("check a.glsl --host own.json --format json").expect(0).codes()
+    };
+    assert_eq!(["unroll", "inline"].map(codes), [vec![], vec!["compiler-warning"]]);
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use glc::{Case, Dtype, Emit, Error, Gpu, Program, Runner, Settings, Tensor};
+use glc::{Case, Dtype, Emit, Error, Gpu, Profile, Program, Runner, Settings, Tensor};
 use serde_json::{Value, json};
 
 use crate::support::{COPY, Folder, GLC, kernel};
@@ -87,6 +87,16 @@ fn a_uniform_is_set_in_every_pass_and_held_to_its_type() {
     assert!(fault(run(&twice)).contains("`k`"));
     twice.set_uniform("k", &[10.0, 1.0]);
     assert_eq!(run(&twice).unwrap(), [111.0, 211.0]);
+}
+
+#[test]
+fn only_a_compiled_case_is_held_to_its_profiles_tolerance() {
+    let copy = case(&kernel(COPY, json!({"expected": {"data": [1, 2, 3], "byProfile": {"phone": {"atol": 0.5}}}})));
+    let (result, mut on_phone) = (floats(&[3], &[1.0, 2.0, 3.25]), Settings::default());
+    on_phone.profile = Profile::named("phone").unwrap();
+    copy.compile(&on_phone).unwrap().verify(&result).unwrap();
+    assert!(fault(copy.compile(&Settings::default()).unwrap().verify(&result)).starts_with("mismatch"));
+    assert!(fault(copy.verify(&result)).starts_with("mismatch"));
 }
 
 #[test]

@@ -55,9 +55,38 @@ fn each_mismatch_is_found_and_its_nearest_fix_passes() {
 #[test]
 fn what_a_stage_does_not_use_is_not_held_against_it() {
     pair(100, "", "varying float v;", ["1", "1"]).glc(LINK).expect(0);
+    pair(100, "varying vec2 v;", "varying vec3 v;", ["v.x", "1"]).glc(LINK).expect(0);
     pair(100, "varying float v;", "", ["v", "1"]).glc(LINK).expect(0);
     pair(100, "uniform float u;", "uniform float u;", ["1", "u"]).glc(LINK).expect(0);
     assert_eq!(pair(100, "uniform vec2 u;", "uniform float u;", ["1", "u"]).error(LINK, 1)["code"], "link-mismatch");
+}
+
+#[test]
+fn a_samplers_precision_may_differ() {
+    let used = ["texture2D(t, vec2(0))"; 2];
+    pair(100, "uniform highp sampler2D t;", "uniform lowp sampler2D t;", used).glc(LINK).expect(0);
+}
+
+#[test]
+fn blocks_are_matched_by_their_own_names_and_not_their_instances() {
+    let link = |fragment| pair(300, "uniform A { highp float k; } a;", fragment, ["a.k", "1"]);
+    link("uniform A { highp float k; } b;").glc(LINK).expect(0);
+    link("uniform B { highp vec2 k; } a;").glc(LINK).expect(0);
+    for wrong in ["uniform A { highp vec2 k; } b;", "uniform A { float k; } a;"] {
+        assert_eq!(place(&link(wrong).error(LINK, 1)), "link-mismatch at a.frag:2", "{wrong}");
+    }
+}
+
+#[test]
+fn each_column_of_an_attribute_takes_one_of_sixteen_locations() {
+    let link = |location: u32| {
+        let vertex = format!("layout(location = 0) in mat2 m; layout(location = {location}) in vec4 p;");
+        pair(300, &vertex, "", ["m[0].x + p", "1"])
+    };
+    assert_eq!(place(&link(1).error(LINK, 1)), "link-mismatch at a.vert:2");
+    link(2).glc(LINK).expect(0);
+    let five = pair(300, "in mat4 a, b, c, d; in vec4 p;", "", ["a * b * c * d * p", "1"]);
+    assert_eq!(place(&five.error(LINK, 1)), "device-limit at a.vert:2");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Tests of the `glc` binary and of the library's public API. Those that run shaders need a GL driver.
 
+mod arithmetic;
+mod blame;
 mod bless;
 mod built_ins;
 mod calls;
@@ -20,6 +22,7 @@ mod library;
 mod linking;
 mod modules;
 mod pictures;
+mod portability;
 mod reports;
 mod robustness;
 mod sampling;

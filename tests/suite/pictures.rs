@@ -55,6 +55,18 @@ fn one_varying_spans_the_picture_and_discarded_pixels_are_clear() {
 }
 
 #[test]
+fn that_varying_is_known_by_the_end_of_its_name() {
+    let named =
+        |name: &str| Folder::with(shader(&format!("in vec2 {name};"), &format!("color = {name}.xyxy;"), Value::Null));
+    for name in ["v_uv0", "vTexCoord", "vTextureCoord", "st", "coord"] {
+        assert_eq!(named(name).data("p.json --gpu reference"), [0.5; 4], "{name}");
+    }
+    for name in ["vertex", "worldCoord", "uvScale", "texelSize"] {
+        assert_eq!(named(name).error("run p.json", 1)["code"], "unsupported-construct", "{name}");
+    }
+}
+
+#[test]
 fn derivatives_grow_to_the_right_and_upwards() {
     let code = "float v = dot(gl_FragCoord.xy, vec2(2, -3)); color = vec4(dFdx(v), dFdy(v), fwidth(v), 1);";
     let folder = Folder::with(shader("", code, json!({"size": [3, 3]})));
@@ -141,6 +153,27 @@ fn the_sanitizer_allows_discard_but_not_a_forgotten_pixel() {
 }
 
 #[test]
+fn the_sanitizer_finds_a_fetch_outside_the_picture() {
+    let sanitize = |shift: &str| {
+        let statements = format!("color = texelFetch(t, ivec2(gl_FragCoord.xy) + ivec2({shift}), 0);");
+        let more = json!({"size": [2, 1], "inputs": {"t": [[1, 2]]}});
+        Folder::with(shader("uniform highp sampler2D t;", &statements, more))
+            .glc("run p.json --sanitize --gpu reference --format json")
+    };
+    assert_eq!(sanitize("0, 0").codes(), [""; 0]);
+    let found = sanitize("1, 0").objects("severity").remove(0);
+    assert!(found["code"] == "out-of-range-read" && found["message"].as_str().unwrap().contains("(2, 0)"), "{found}");
+}
+
+#[test]
+fn the_sanitizer_finds_a_nan_that_eight_bits_hide() {
+    let folder = with_shader("uniform float k;", "color = vec4(k / k);");
+    let codes =
+        |k| folder.glc(&format!("run a.frag --size 1x1 -u k={k} --sanitize --gpu reference --format json")).codes();
+    assert_eq!([0, 1].map(codes), [vec!["undefined-math"], vec![]]);
+}
+
+#[test]
 fn a_trace_names_a_pixel_by_its_row_from_the_top_and_its_column() {
     let folder = with_shader("", "vec2 at = gl_FragCoord.xy; color = at.xyxy;");
     let ran = folder.glc("run a.frag --size 4x3 --trace 0,1 --format json").expect(0);
@@ -165,6 +198,20 @@ fn a_bare_shader_is_blessed_beside_itself_and_a_failure_is_shown_side_by_side() 
 
     folder.glc("test a.frag --gpu reference --diff-dir shown").expect(1);
     assert_eq!(folder.read("shown/a.webgl2.failed.png"), folder.read("a.webgl2.failed.png"));
+
+    folder.write("a.frag", fragment("", "color = vec4(0.2, 0.4, 0.6, 1);")).glc("test a.frag").expect(0);
+    assert!(!folder.path.join("a.webgl2.failed.png").exists());
+}
+
+#[test]
+fn a_program_with_no_size_takes_that_of_its_expected_picture() {
+    let with = |size: Value| {
+        let folder = Folder::with(shader("", "color = vec4(1);", json!({"size": size, "expected": {"file": "e.png"}})));
+        folder.write("e.png", encode_png([3, 2], &[255; 24]));
+        folder
+    };
+    with(Value::Null).assert_draws("p.json", &[1.0; 24], 0.0);
+    assert_eq!(with(json!([2, 3])).error("test p.json", 1)["code"], "shape-mismatch");
 }
 
 #[test]

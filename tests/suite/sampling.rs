@@ -165,3 +165,25 @@ fn a_kernel_takes_a_raw_texture_with_its_top_row_first() {
     folder.assert_draws("p.json", &Vec::from_iter(bytes.into_iter().map(f64::from)), 0.0);
     assert_eq!(folder.error("run p.json --engine compute", 1)["code"], "unsupported-construct");
 }
+
+#[test]
+fn the_flag_takes_a_filter_and_a_wrap_as_bare_words() {
+    let [u, v] = PLACES[4];
+    let statements = format!("color = textureLod(t, vec2({u}, {v}), 0.0); color.g = textureLod(t, vec2(0), 2.0).g;");
+    let mut wanted = grey(sample([u, v], "nearest", "repeat", false));
+    wanted[1] = GREYS.as_flattened().iter().sum::<f64>() / 8.0;
+    let folder = sampling([1, 1], &statements, json!(GREYS), json!({}));
+    folder.assert_draws("p.json --sampler t=nearest,repeat,mipmaps,flip=false", &wanted, 1e-5);
+}
+
+#[test]
+fn the_values_of_a_raw_texture_are_from_0_to_1() {
+    let with = |value: f64| {
+        let x = json!({"shape": [1, 1, 4], "dtype": "rgba8", "data": [0, value, 0, 1]});
+        Folder::with(kernel("void main() { setOutput(texture(x, resultUV).g); }", json!({"inputs": {"x": x}})))
+    };
+    with(1.0).assert_draws("p.json", &[1.0; 3], 0.0);
+    for value in [255.0, -0.5] {
+        assert_eq!(with(value).error("check p.json", 1)["code"], "invalid-value", "{value}");
+    }
+}

@@ -89,3 +89,12 @@ fn a_mesh_that_is_not_whole_is_refused() {
         assert_eq!(mesh("", "", "color = vec4(1);", more.clone()).error("check p.json", 1)["code"], code, "{more}");
     }
 }
+
+#[test]
+fn thousands_of_thin_triangles_obey_the_timeout() {
+    // Each runs from corner to corner, so it spans every tile and covers next to nothing.
+    let (positions, indices) = (json!([[-1, -1], [1, 1], [1, 0.9999]]), [0, 1, 2].repeat(20_000));
+    let more = json!({"size": [2048, 2048], "outputFormat": "rgba8", "attributes": {"position": positions}, "indices": indices});
+    let folder = mesh("", "", "color = vec4(1);", more);
+    assert_eq!(folder.error("run p.json --gpu reference --timeout 0.2 -o a.png", 3)["code"], "timeout");
+}
