@@ -54,9 +54,7 @@ impl Builder<'_, '_> {
                 }
                 let primitive =
                     operation.primitive(first.scalar()?, operands.len()).filter(|_| all(&Type::is_vector))?;
-                let has_zero =
-                    module[operands[operands.len() - 1]].value.as_ref().is_some_and(|bits| bits.contains(&0));
-                if matches!(primitive, Primitive::Bitcast(..)) || (has_zero && divides_integers(primitive)) {
+                if matches!(primitive, Primitive::Bitcast(..)) || is_misfolded(primitive) {
                     return None;
                 }
                 let values: Vec<_> = operands.iter().map(|&operand| self.spread(operand, ty.parts())).collect();
@@ -128,6 +126,16 @@ impl Builder<'_, '_> {
 
 fn known(ty: &Type, bits: &[u32]) -> impl Iterator<Item = Component> {
     ty.scalars().into_iter().zip(bits).map(|(scalar, &bits)| Component::Known(scalar, bits))
+}
+
+/// Chromium's SwiftShader folds these wrongly for a vector of which some components come from a zero value.
+fn is_misfolded(primitive: Primitive) -> bool {
+    use Primitive as P;
+    match primitive {
+        P::And(_) | P::Or(_) | P::Xor(_) | P::Not(_) | P::ShiftLeft(_) | P::ShiftRight(_) => true,
+        P::Less(of) | P::LessEqual(of) | P::Equal(of) | P::NotEqual(of) | P::Negate(of) => of != Scalar::Float,
+        _ => divides_integers(primitive),
+    }
 }
 
 fn geometric(operation: Operation) -> Option<MathFunction> {
