@@ -8,8 +8,8 @@ use std::fmt::Write;
 
 use crate::diagnostic::wording::join;
 use crate::tree::{
-    Case, Direction, Expr, ExprId, ExprKind, FunctionId, Loop, Module, Operation, Predefined, Scalar, Stmt, StmtKind,
-    Storage, Type, Variable, VariableId, walk,
+    Builtin, Case, Direction, Expr, ExprId, ExprKind, FunctionId, Loop, Module, Operation, Predefined, Scalar, Stmt,
+    StmtKind, Storage, Type, Variable, VariableId, walk,
 };
 
 /// What the names of uniforms, inputs and fields start with.
@@ -67,6 +67,12 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn line(&mut self, text: &str) {
         let _ = writeln!(self.text, "{:1$}{text}", "", 2 * self.depth);
+    }
+
+    fn define(&mut self, definition: String) {
+        if self.defined.insert(definition.clone()) {
+            self.types += &definition;
+        }
     }
 
     fn ty(&mut self, ty: &Type) -> String {
@@ -184,11 +190,21 @@ impl Writer<'_> {
         });
     }
 
-    fn repetition(&mut self, Loop { start, step, body, .. }: &Loop, condition: &str) {
-        let step = join(step.iter().filter_map(Stmt::expression).map(|expr| self.expr(expr)), ", ");
+    fn repetition(&mut self, repeated: &Loop, mut condition: &str) {
+        let Loop { start, step, body, .. } = repeated;
+        let mut step = join(step.iter().filter_map(Stmt::expression).map(|expr| self.expr(expr)), ", ");
+        let (mut flag, mut head) = ("", Vec::new());
+        if may_step_after_leaving(self.module, repeated) {
+            head.push(format!("if (_again) {{ {step}; }}"));
+            head.extend(repeated.condition.map(|_| format!("if (!({condition})) break;")));
+            (flag, condition, step) = ("bool _again = false", "", "_again = true".to_owned());
+        }
         self.enclosed("", |this| {
             start.iter().for_each(|statement| this.statement(statement));
-            this.braced(&format!("for (; {condition}; {step}) "), body);
+            this.enclosed(&format!("for ({flag}; {condition}; {step}) "), |this| {
+                head.iter().for_each(|line| this.line(line));
+                body.iter().for_each(|statement| this.statement(statement));
+            });
         });
     }
 
@@ -223,7 +239,7 @@ impl Writer<'_> {
                 let letters: String = lanes.iter().map(|&lane| ['x', 'y', 'z', 'w'][lane]).collect();
                 return format!("{}.{letters}", self.operand(operands[0]));
             }
-            (ExprKind::Index, _) => return format!("{}[{}]", self.operand(operands[0]), self.expr(operands[1])),
+            (ExprKind::Index, _) => return self.element(operands[0], operands[1]),
             (ExprKind::Apply(Operation::Unary(op)), _) => return op.symbol().to_owned() + &self.operand(operands[0]),
             (ExprKind::Apply(Operation::Binary(op)), _) => return infix(&[op.symbol()]),
             (ExprKind::And, _) => return infix(&["&&"]),
@@ -232,6 +248,13 @@ impl Writer<'_> {
             (ExprKind::Sequence, _) => return format!("({})", infix(&[","])),
             (ExprKind::Assign(op), _) => return infix(&[&format!("{}=", op.map_or("", |op| op.symbol()))]),
             (ExprKind::Postfix(op), _) => return self.operand(operands[0]) + &op.symbol().repeat(2),
+            (ExprKind::Apply(Operation::Builtin(Builtin::Mix)), _) => self.mix(ty, operands[2]),
+            (ExprKind::Apply(Operation::Builtin(builtin @ (Builtin::All | Builtin::Any))), _) => {
+                // NVIDIA's compiler may never finish with `all(bvec4(b))` in a loop.
+                let (size, bools) = (self.module[operands[0]].ty.parts(), self.expr(operands[0]));
+                let (op, each) = if *builtin == Builtin::All { ("==", 1) } else { ("!=", 0) };
+                return format!("(uvec{size}({bools}) {op} uvec{size}({each}))");
+            }
             (ExprKind::Apply(Operation::Builtin(builtin)), _) => builtin.name(),
             (ExprKind::Apply(Operation::Construct), _) => self.constructor(ty, operands),
             (&ExprKind::Call(function), _) => self.function_name(function),
@@ -239,34 +262,59 @@ impl Writer<'_> {
         format!("{callee}({})", join(operands.iter().map(|&argument| self.expr(argument)), ", "))
     }
 
-    /// NVIDIA's compiler refuses or misreads a constructor that regroups a matrix's numbers, so a function lists them.
+    fn element(&mut self, whole: ExprId, index: ExprId) -> String {
+        let element = format!("{}[{}]", self.operand(whole), self.expr(index));
+        let is_input =
+            |variable: VariableId| matches!(self.module[variable].storage, Storage::Buffer { is_read_only: true, .. });
+        match self.module[whole].kind {
+            // Mesa crashes on `vec3(v)[i]` if it can trace `v` to a buffer. These casts hide that, and cost nothing.
+            ExprKind::Variable(buffer) if is_input(buffer) && self.module[whole].ty.scalar() == Some(Scalar::Float) => {
+                format!("uintBitsToFloat(floatBitsToUint({element}))")
+            }
+            _ => element,
+        }
+    }
+
+    /// NVIDIA's compiler misreads `mix` by a vector of `bool`s, so a function makes each choice.
+    fn mix(&mut self, ty: &Type, selector: ExprId) -> String {
+        let Type::Vector(Scalar::Bool, size @ 2..) = self.module[selector].ty else { return "mix".to_owned() };
+        let choices = join((0..size).map(|at| format!("a[{at}] ? y[{at}] : x[{at}]")), ", ");
+        self.define(format!("{ty} _mix({ty} x, {ty} y, bvec{size} a) {{ return {ty}({choices}); }}\n"));
+        "_mix".to_owned()
+    }
+
+    /// NVIDIA's compiler refuses or misreads a constructor that regroups a matrix's numbers, that converts a part of a
+    /// vector, or that makes a `bool` of a float. So a function lists the numbers.
     fn constructor(&mut self, ty: &Type, operands: &[ExprId]) -> String {
         let types: Vec<_> = operands.iter().map(|&operand| &self.module[operand].ty).collect();
         let is_matrix = |ty: &&Type| matches!(ty, Type::Matrix { .. });
-        let regroups = match *ty {
+        let is_tested = |from: &Type| ty.scalar() == Some(Scalar::Bool) && from.scalar() == Some(Scalar::Float);
+        let is_misread = match *ty {
             Type::Matrix { rows, .. } => {
                 let are_all = |size| types.iter().all(|ty| ty.components() == size);
                 !types.iter().any(is_matrix) && !are_all(1) && !are_all(rows)
             }
-            Type::Vector(..) => types.iter().any(is_matrix),
+            Type::Vector(scalar, _) => types.iter().zip(operands).any(|(from, &operand)| {
+                let is_converted = from.scalar() != Some(scalar);
+                let is_part = from.components() > ty.components() || self.module[operand].is_part();
+                is_matrix(from) || (is_converted && is_part && !from.is_scalar()) || is_tested(from)
+            }),
             _ => false,
         };
-        if !regroups {
+        if !is_misread {
             return self.ty(ty);
         }
         let parameters = join(types.iter().enumerate().map(|(at, ty)| format!("{ty} p{at}")), ", ");
         let numbers = types.iter().enumerate().flat_map(|(at, &ty)| {
+            let test = if is_tested(ty) { " != 0.0" } else { "" };
             (0..ty.components()).map(move |number| match *ty {
-                Type::Matrix { rows, .. } => format!("p{at}[{}][{}]", number / rows, number % rows),
-                Type::Vector(_, 1) => format!("p{at}"),
-                _ => format!("p{at}[{number}]"),
+                Type::Matrix { rows, .. } => format!("p{at}[{}][{}]{test}", number / rows, number % rows),
+                Type::Vector(_, 1) => format!("p{at}{test}"),
+                _ => format!("p{at}[{number}]{test}"),
             })
         });
         let numbers = join(numbers.take(ty.components()), ", ");
-        let definition = format!("{ty} _c{ty}({parameters}) {{ return {ty}({numbers}); }}\n");
-        if self.defined.insert(definition.clone()) {
-            self.types += &definition;
-        }
+        self.define(format!("{ty} _c{ty}({parameters}) {{ return {ty}({numbers}); }}\n"));
         format!("_c{ty}")
     }
 
@@ -282,6 +330,17 @@ impl Writer<'_> {
         let parts = join(parts, ", ");
         format!("{}({parts})", self.ty(ty))
     }
+}
+
+/// NVIDIA's compiler may run the step after a `break` or `return`. That shows unless it changes only the loop's own
+/// variables.
+fn may_step_after_leaving(module: &Module, repeated: &Loop) -> bool {
+    let declares =
+        |statement: &Stmt, id: VariableId| matches!(statement.kind, StmtKind::Declare(variable, _) if variable == id);
+    let is_own = |variable: VariableId| repeated.start.iter().any(|statement| declares(statement, variable));
+    let has_call = || repeated.step.iter().filter_map(Stmt::expression).any(|expr| module.has_call(expr));
+    let leaves = repeated.body.iter().any(|statement| statement.breaks() || statement.returns());
+    leaves && (has_call() || !module.written_in(&repeated.step).all(is_own))
 }
 
 fn is_empty_block(statement: &Stmt) -> bool {

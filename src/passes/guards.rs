@@ -1,7 +1,8 @@
 //! Ways around what drivers do to a shader without a word.
 
+use super::{columns, stores};
 use crate::tree::{
-    BinaryOp, Block, Builtin, Expr, ExprId, ExprKind, Function, FunctionId, Module, Operation, Stmt, StmtKind, Storage,
+    BinaryOp, Block, Builtin, ExprId, ExprKind, Function, FunctionId, Loop, Module, Operation, Stmt, StmtKind, Storage,
     Type, Variable, VariableId,
 };
 
@@ -52,32 +53,13 @@ pub fn keep_endless_loops(module: &mut Module) {
     module.globals.extend(counter.map(|turns| StmtKind::Declare(turns, None).into()));
 }
 
-/// NVIDIA's compiler misplaces `m[i].y = v`, a store to a part of a vector that is picked at run time. So the vector
-/// is changed in a copy, and stored whole. The code must be normalized.
+/// NVIDIA's compiler misplaces stores to matrices, to swizzles and through indices that are not constant. So they become
+/// stores of whole vectors to fixed places, as far as that is cheap. The code must be normalized.
 pub fn store_whole_vectors(module: &mut Module) {
-    let picked_vector = |module: &Module, store: ExprId| {
-        let target = module[store].operands.first().filter(|_| matches!(module[store].kind, ExprKind::Assign(_)))?;
-        let vector = *module[*target].operands.first()?;
-        (matches!(module[vector].ty, Type::Vector(..)) && module.is_indexed_at_run_time(vector)).then_some(vector)
-    };
-    let rewrite = |module: &mut Module, block: Block| {
-        let split = |statement: Stmt| {
-            let StmtKind::Expr(store) = statement.kind else { return vec![statement] };
-            let Some(vector) = picked_vector(module, store) else { return vec![statement] };
-            // A global, since a loop's step can declare nothing.
-            let copy = module.variables.alloc(Variable::new("whole", module[vector].ty.clone(), Storage::Private));
-            let (copy, Expr { kind, mut operands, ty, tokens, .. }) =
-                (module.read(copy), module[module[store].operands[0]].clone());
-            operands[0] = copy;
-            module[store].operands[0] = module.add(kind, operands, ty, tokens);
-            vec![module.assign(copy, None, vector), statement, module.assign(vector, None, copy)]
-        };
-        block.into_iter().flat_map(split).collect()
-    };
-    module.rewrite_blocks(rewrite);
-    module.rewrite_statements(|module, statement| {
-        statement.blocks_mut().into_iter().for_each(|block| *block = rewrite(module, std::mem::take(block)));
-    });
+    columns::store_matrices_as_columns(module);
+    stores::spell_out_swizzles(module);
+    stores::copy_picked_vectors(module);
+    stores::choose_elements(module);
 }
 
 /// Mesa would truncate an output to a half float, and so store 65504 for any larger number. Gives the new entry.
@@ -117,7 +99,31 @@ pub fn detect_spent_budget(module: &mut Module, entry: FunctionId, binding: usiz
         }
     });
     let trips = module.variables.iter().rfind(|(_, variable)| variable.storage == Storage::Uniform)?.0;
+    let (count, zero) = (module.read(trips), module.int(0));
+    let always = module.binary(count, BinaryOp::Greater, zero);
+    add_exits_at_tops(module, always);
     Some((followed_by(module, entry, call), trips))
+}
+
+/// llvmpipe goes on computing for outputs that have left a loop, and so spoils a value that comes before every exit and
+/// is used afterwards. With a first exit that tests `always`, which the compiler cannot know, there is no such value.
+fn add_exits_at_tops(module: &mut Module, always: ExprId) {
+    module.rewrite_statements(|module, statement| {
+        let StmtKind::Loop(repeated) = &mut statement.kind else { return };
+        if may_spoil_values(module, repeated)
+            && let Some(holds) = repeated.condition.replace(always)
+        {
+            let (condition, then) = (module.not(holds), vec![StmtKind::Break.into()]);
+            repeated.body.insert(0, StmtKind::If { condition, then, otherwise: Block::new() }.into());
+        }
+    });
+}
+
+/// A test alone gives the same values again, unless it reads a buffer, which gives 0.
+fn may_spoil_values(module: &Module, repeated: &Loop) -> bool {
+    let may_read = repeated.condition.is_some_and(|condition| module.has_call(condition));
+    may_read
+        || (repeated.body.iter().any(|inner| inner.breaks() || inner.returns()) && module.trips(repeated).is_none())
 }
 
 /// A new entry, which runs `last` however the old one returns.

@@ -1,8 +1,10 @@
 //! Rewrites of the typed tree. Each keeps what the shader computes, or makes explicit what WebGL promises.
 
 mod branches;
+mod columns;
 mod guards;
 mod sequence;
+mod stores;
 mod uniforms;
 mod unroll;
 mod webgl;
