@@ -63,6 +63,14 @@ fn a_loop_that_llvmpipe_cannot_guard_goes_to_the_reference_engine() {
     assert!(ran.stdout.contains("ran on reference, since llvmpipe may cut loops short"), "{}", ran.stdout);
 }
 
+/// It is not among `tests/programs`, since SwiftShader misfolds it in WebGL too, where the code runs as it is written.
+#[test]
+fn wgsl_compares_integer_vectors_by_components() {
+    let code = "void main() { ivec2 v = ivec2(getXAtOutCoords()); setOutput(float(lessThan(v, ivec2(7, 9)).y)); }";
+    let wgsl = Folder::with(kernel(code, Value::Null)).glc("build p.json --target webgl2 --emit wgsl").expect(0).stdout;
+    assert!(wgsl.contains(".y < 9i"), "{wgsl}");
+}
+
 #[test]
 fn a_profile_file_sets_limits_and_squares_narrow_textures() {
     let folder = Folder::with(kernel(COPY, json!({"outputShape": [3000], "inputs": {"x": {"shape": [3000]}}})));
