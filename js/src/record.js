@@ -1,121 +1,200 @@
-import {programText} from './serialize.js';
+import {engineOf, inputOf, isBroken, isPicture, onlyCompiles, sizeOf, targetOf, valuesOf} from './recording/backend.js';
+import {bytesOf, filesOf} from './recording/files.js';
+import {nameOf} from './recording/name.js';
+import {toJson} from './serialize.js';
 
 /**
  * @typedef {object} Recording
  * @property {() => void} stop Leaves the backend as it was.
- * @property {() => Record<string, string>} files The text of each program file so far, by its name.
+ * @property {() => Record<string, string>} files The text of each file so far, by its name.
  * @property {(folder: FileSystemDirectoryHandle) => Promise<void>} save Writes them, as into `await showDirectoryPicker()`.
  * @property {{name: string, reason: string}[]} skipped The kernels that were launched but not recorded.
  */
 
-/** @typedef {{dataId: object, shape: number[], dtype: string}} TensorInfo */
-
-/** @param {number[]} shape */
-const sizeOf = shape => shape.reduce((product, size) => product * size, 1);
+/** @import {TensorInfo} from './recording/backend.js' */
 
 /**
- * Why a launch's tensors do not determine its result, or are too large to keep.
- * @param {any} program
- * @param {TensorInfo[]} inputs
+ * @typedef {object} Launch
+ * @property {any} program
+ * @property {TensorInfo[]} inputs
+ * @property {string | undefined} outputDtype
+ * @property {ArrayLike<number>[] | undefined} uniformValues
+ */
+
+/** The most GLSL that glc reads. */
+const MOST_CODE_BYTES = 1 << 20;
+
+/**
+ * Why a launch's tensors cannot be kept.
+ * @param {Launch} launch
  * @param {number} maxElements
  */
-function reasonToSkip(program, inputs, maxElements) {
+function faultOfTensors({program, inputs}, maxElements) {
   const sizes = [program.outputShape, ...inputs.map(({shape}) => shape)].map(sizeOf);
-  const code = program.userCode.replace(/\/\/.*|\/\*[^]*?\*\//g, '');
-  const bypassesHelpers = /\btexture(2D)?\(/.test(code) && /\b(gl_FragColor|outputColor)\b/.test(code);
-  if (program.outPackingScheme === 0 || program.outTexUsage || bypassesHelpers) return 'it works on textures, not tensors';
-  if (/\brandom\(/.test(code)) return 'its result is random';
   if (sizes.includes(0)) return 'a tensor is empty';
+  if (inputs.some(({dtype}) => dtype === 'complex64' || dtype === 'string')) return 'an input holds no real numbers';
   return Math.max(...sizes) > maxElements ? `a tensor has more than ${maxElements} elements` : undefined;
 }
 
 /**
- * A tensor's values. `readSync` would cache them under a shape that some ops change for a moment.
+ * Why glc could not repeat a launch from its tensors.
  * @param {any} backend
- * @param {TensorInfo} tensor
+ * @param {Launch} launch
  */
-function valuesOf(backend, {dataId, shape, dtype}) {
-  const {texture, slice} = backend.texData.get(dataId);
-  const values = texture && !slice ? backend.getValuesFromTexture(dataId) : backend.readSync(dataId);
-  return Array.from(values.slice(0, sizeOf(shape)), value => (dtype === 'float32' ? shortest(value) : Math.round(value) | 0));
+function faultOfCode(backend, {program, inputs}) {
+  const code = program.userCode.replace(/\/\/.*|\/\*[^]*?\*\//g, '');
+  // A picture's texture is kept as it is, so sampling it is sound.
+  const samplesTensors = /\btexture(2D)?\(/.test(code) && !inputs.every(input => isPicture(backend, program, input));
+  const bypassesHelpers = samplesTensors && /\b(gl_FragColor|outputColor)\b/.test(code);
+  if (program.outPackingScheme === 0 || program.outTexUsage || bypassesHelpers) return 'it works on textures, not tensors';
+  return /\brandom\(/.test(code) ? 'its result is random' : undefined;
 }
 
 /**
- * The shortest number that is the same float32.
- * @param {number} value
+ * A launch as a program file has it, less its result.
+ * @param {any} backend
+ * @param {Launch} launch
+ * @param {boolean} hasData
  */
-function shortest(value) {
-  const candidates = [6, 7, 8].map(digits => Number(value.toPrecision(digits)));
-  return candidates.find(candidate => Object.is(Math.fround(candidate), value)) ?? value;
+function programOf(backend, {program, inputs, outputDtype, uniformValues}, hasData) {
+  const {variableNames, outputShape, customUniforms = [], userCode} = program;
+  const flags = ['packedInputs', 'packedOutput', 'enableShapeUniforms'].filter(flag => program[flag]).map(flag => [flag, true]);
+  const uniforms = customUniforms.map((/** @type {{name: string, type: string}} */ {name, type}, /** @type {number} */ at) =>
+    [name, uniformValues?.[at] && Array.from(uniformValues[at], value => (type.startsWith('i') ? value | 0 : value))]);
+  return {
+    targets: [targetOf(backend)],
+    variableNames, outputShape, outputDtype, customUniforms, ...Object.fromEntries(flags), userCode,
+    inputs: Object.fromEntries(inputs.map((input, at) => [variableNames[at], inputOf(backend, program, input, hasData)])),
+    uniforms: Object.fromEntries(uniforms),
+  };
+}
+
+/**
+ * Replaces a method until the function that it returns is called.
+ * @param {any} object
+ * @param {string} key
+ * @param {(call: () => any, args: any[]) => any} around
+ */
+function intercept(object, key, around) {
+  const [original, isOwn] = [object?.[key], Object.hasOwn(object ?? {}, key)];
+  if (typeof original !== 'function') return () => {};
+  let isOn = true;
+  // The key names the function in a stack trace, where `nameOf` looks for it.
+  const {[key]: wrapper} = {
+    [key](/** @type {any[]} */ ...args) {
+      const call = () => original.apply(this, args);
+      return isOn ? around(call, args) : call();
+    },
+  };
+  object[key] = wrapper;
+  return () => {
+    isOn = false;
+    // A later recording may have wrapped it in turn.
+    if (object[key] !== wrapper) return;
+    if (isOwn) object[key] = original;
+    else delete object[key];
+  };
 }
 
 /**
  * Records each distinct kernel that a TensorFlow.js WebGL backend launches, with its inputs and
  * its result, as a program file for `glc test`. Every new kernel waits for the GPU, so it is slow.
  * @param {unknown} webglBackend `tf.backend()`
- * @param {{maxElements?: number}} [options] Larger tensors would pass the limit on a program file's size.
+ * @param {{maxElements?: number}} [options] A kernel with a larger tensor is skipped.
  * @returns {Recording}
  */
 export function record(webglBackend, {maxElements = 500_000} = {}) {
   const backend = /** @type {any} */ (webglBackend);
-  const launch = backend?.runWebGLProgram;
-  if (typeof launch !== 'function') throw new TypeError("record needs TensorFlow.js's WebGL backend");
+  if (typeof backend?.runWebGLProgram !== 'function') throw new TypeError("record needs TensorFlow.js's WebGL backend");
   /** @type {Record<string, string>} */
   const files = {};
   /** @type {Recording['skipped']} */
   const skipped = [];
-  const seen = new Set();
+  /** @type {Map<string, {name: string, isSettled: boolean}>} One that has only been compiled is not settled. */
+  const seen = new Map();
+  /** @type {string[]} */
+  const runningKernels = [];
   // The backend launches kernels of its own to pack, reshape and download.
   let isBusy = false;
 
   /**
-   * @param {any} program
-   * @param {TensorInfo[]} inputs
-   * @param {string} outputDtype
-   * @param {ArrayLike<number>[] | undefined} uniformValues
-   * @param {unknown[]} rest
+   * Adds a launch's files, or says why not.
+   * @param {string} name
+   * @param {Launch} launch
+   * @param {TensorInfo | undefined} output A launch that failed has none.
    */
-  function launchAndNote(program, inputs, outputDtype, uniformValues, rest) {
-    const {variableNames, outputShape, customUniforms = [], packedInputs, packedOutput, enableShapeUniforms, userCode} = program;
-    const identity = JSON.stringify([userCode, outputShape, outputDtype, inputs.map(({shape}) => shape), uniformValues]);
-    const isNew = !seen.has(identity);
-    seen.add(identity);
-    const name = `${String(seen.size).padStart(3, '0')}-${program.constructor.name.replace(/\W/g, '')}`;
-    const reason = isNew && reasonToSkip(program, inputs, maxElements);
-    if (reason) skipped.push({name, reason});
-    const output = launch.call(backend, program, inputs, outputDtype, uniformValues, ...rest);
-    if (!isNew || reason) return output;
-
-    // A cast shares its source's storage, so the values say more about an input than its dtype does.
-    const tensors = inputs.map((input, at) => [variableNames[at], {shape: input.shape, dtype: 'float32', data: valuesOf(backend, {...input, dtype: 'float32'})}]);
-    const uniforms = customUniforms.map((/** @type {{name: string, type: string}} */ {name, type}, /** @type {number} */ at) =>
-      [name, uniformValues?.[at] && Array.from(uniformValues[at], value => (type.startsWith('i') ? value | 0 : value))]);
-    files[`${name}.json`] = programText({
-      targets: [backend.gpgpu.gl.RGBA32F ? 'webgl2' : 'webgl1'],
-      variableNames, outputShape, outputDtype, customUniforms, packedInputs, packedOutput, enableShapeUniforms, userCode,
-      inputs: Object.fromEntries(tensors),
-      uniforms: Object.fromEntries(uniforms),
-      expected: {data: valuesOf(backend, output)},
-    });
-    return output;
+  function keep(name, launch, output) {
+    if (bytesOf(launch.program.userCode) > MOST_CODE_BYTES) return 'its code is longer than 1 MiB';
+    if (!output) {
+      // Its shapes are enough to show an error in its code.
+      const hasData = !onlyCompiles(backend) && !faultOfTensors(launch, maxElements);
+      Object.assign(files, filesOf(name, programOf(backend, launch, false)));
+      if (hasData) Object.assign(files, filesOf(name, programOf(backend, launch, true)));
+      return undefined;
+    }
+    const fault = faultOfCode(backend, launch) ?? faultOfTensors(launch, maxElements);
+    if (fault) return fault;
+    if (onlyCompiles(backend)) return 'it has been compiled, but has not run';
+    const made = filesOf(name, {...programOf(backend, launch, true), expected: {data: valuesOf(backend, output)}});
+    Object.assign(files, made);
+    return made ? undefined : 'a tensor takes more than 32 MiB as text';
   }
 
-  backend.runWebGLProgram = (/** @type {any} */ program, /** @type {TensorInfo[]} */ inputs, /** @type {any[]} */ ...rest) => {
-    if (isBusy) return launch.call(backend, program, inputs, ...rest);
+  /**
+   * @param {Launch} launch
+   * @param {TensorInfo | undefined} result
+   */
+  function note(launch, result) {
+    const output = result && !isBroken(backend, launch.program.userCode) ? result : undefined;
+    const identity = toJson([programOf(backend, launch, false), !output]);
+    const earlier = seen.get(identity);
+    if (earlier && (earlier.isSettled || onlyCompiles(backend))) return;
+    const number = String(seen.size + 1).padStart(3, '0');
+    const name = earlier?.name ?? `${number}-${nameOf(launch.program, runningKernels.at(-1))}${output ? '' : '-failed'}`;
+    seen.set(identity, {name, isSettled: !onlyCompiles(backend)});
+    const listed = skipped.findIndex(entry => entry.name === name);
+    if (listed >= 0) skipped.splice(listed, 1);
+    const reason = keep(name, launch, output);
+    if (reason) skipped.push({name, reason});
+  }
+
+  /** @param {boolean} takesFirstDtype */
+  const watch = takesFirstDtype => (/** @type {() => TensorInfo} */ call, /** @type {any[]} */ [program, inputs, dtype, uniformValues]) => {
+    if (isBusy) return call();
     isBusy = true;
+    /** @type {TensorInfo | undefined} */
+    let output;
     try {
-      return launchAndNote(program, inputs, rest[0], rest[1], rest.slice(2));
+      output = call();
+      return output;
     } finally {
+      try {
+        note({program, inputs, outputDtype: dtype || (takesFirstDtype ? inputs[0]?.dtype : undefined), uniformValues}, output);
+      } catch (error) {
+        // The app must get its own result or error, whatever becomes of the recording.
+        skipped.push({name: nameOf(program ?? {}, runningKernels.at(-1)), reason: `recording it failed: ${error}`});
+      }
       isBusy = false;
     }
   };
 
+  const restorers = [
+    intercept(backend, 'runWebGLProgram', watch(false)),
+    intercept(backend, 'compileAndRun', watch(true)),
+    intercept(engineOf(backend), 'runKernel', (call, [name]) => {
+      runningKernels.push(name);
+      try {
+        return call();
+      } finally {
+        runningKernels.pop();
+      }
+    }),
+  ];
+
   return {
     skipped,
     files: () => ({...files}),
-    stop() {
-      backend.runWebGLProgram = launch;
-    },
+    stop: () => restorers.forEach(restore => restore()),
     async save(folder) {
       for (const [name, text] of Object.entries(files)) {
         const file = await (await folder.getFileHandle(name, {create: true})).createWritable();
