@@ -4,8 +4,9 @@
  * @typedef {{name: string, type: string, arrayLength: number | null, value: (number | string)[] | null}} Uniform
  * @typedef {{fragmentShader: string[], samplers: {name: string, texture: string}[], uniforms: Uniform[],
  *   output: string, repeat?: {times: number, feedback: string, spare: string, conversion: Step | null}}} Step
- * @typedef {{target: string, result: string, vertexShader: string[], attribute: {name: string, values: number[]},
- *   textures: Texture[], steps: Step[]}} Manifest
+ * @typedef {{result: string, textures: Texture[], steps: Step[]}} Layout
+ * @typedef {Layout & {target: string, vertexShader: string[], attribute: {name: string, values: number[]},
+ *   names: {inputs: string[], uniforms: string[]}, fallbacks: Layout[]}} Manifest
  */
 
 /** @param {number[]} shape */
@@ -70,6 +71,69 @@ function fail(message) {
 }
 
 /**
+ * Does `work` on a live context. A lost one denies every extension, limit and status, which would mislead.
+ * @template T
+ * @param {WebGL2RenderingContext} gl
+ * @param {() => T} work
+ */
+function unlessLost(gl, work) {
+  try {
+    if (!gl.isContextLost()) {
+      const result = work();
+      if (!gl.isContextLost()) return result;
+    }
+  } catch (error) {
+    if (!gl.isContextLost()) throw error;
+  }
+  return fail('the WebGL context is lost; create the kernel again once it is restored');
+}
+
+/**
+ * Does `work`, and fails on the WebGL errors that are its own.
+ * @template T
+ * @param {WebGL2RenderingContext} gl
+ * @param {() => T} work
+ */
+function checked(gl, work) {
+  while (gl.getError() !== gl.NO_ERROR && !gl.isContextLost());
+  const result = work();
+  const error = gl.getError();
+  if (error === gl.OUT_OF_MEMORY) fail('the GPU is out of memory');
+  return error === gl.NO_ERROR ? result : fail(`WebGL error 0x${error.toString(16)}`);
+}
+
+/**
+ * @param {string} kind
+ * @param {object} given
+ * @param {string[]} names
+ */
+function refuseUnknown(kind, given, names) {
+  if (typeof given !== 'object' || !given || Symbol.iterator in given) fail(`${kind}s go by name in a plain object`);
+  const unknown = Object.keys(given).find(name => !names.includes(name));
+  if (unknown !== undefined) fail(`no ${kind} is named ${unknown}; it has ${names.join(', ') || 'none'}`);
+}
+
+/**
+ * The first layout whose textures the context can hold and draw into.
+ * @param {WebGL2RenderingContext} gl
+ * @param {Manifest} manifest
+ */
+function chooseLayout(gl, manifest) {
+  const limit = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...gl.getParameter(gl.MAX_VIEWPORT_DIMS));
+  /** @type {Texture | undefined} */
+  let tooLarge;
+  for (const layout of [manifest, ...manifest.fallbacks]) {
+    tooLarge = layout.textures.find(({width, height}) => Math.max(width, height) > limit);
+    if (!tooLarge) return layout;
+  }
+  const {name, shape, width, height} = /** @type {Texture} */ (tooLarge);
+  const advice = width * height > limit ** 2
+    ? `no \`--profile\` or \`--max-texture-size\` makes it fit, so split or pack the tensor`
+    : `build with \`--max-texture-size ${limit}\`, or with a \`--profile\` for this device`;
+  return fail(`${name} of shape [${shape}] needs a texture of ${width}x${height}, but this context's end at ${limit}; ${advice}`);
+}
+
+/**
  * @param {WebGL2RenderingContext} gl
  * @param {WebGLUniformLocation | null} location
  * @param {Uniform} uniform
@@ -98,8 +162,24 @@ function resetState(gl) {
   gl.pixelStorei(gl.UNPACK_ALIGNMENT, 1);
   gl.colorMask(true, true, true, true);
   gl.clearColor(0, 0, 0, 0);
+  // These show in `gl_FrontFacing`, `gl_FragCoord.z` and derivatives.
+  gl.frontFace(gl.CCW);
+  gl.depthRange(0, 1);
+  gl.disable(gl.POLYGON_OFFSET_FILL);
+  const clip = gl.getExtension('EXT_clip_control');
+  clip?.clipControlEXT(clip.LOWER_LEFT_EXT, clip.NEGATIVE_ONE_TO_ONE_EXT);
+  const polygons = gl.getExtension('WEBGL_polygon_mode');
+  polygons?.polygonModeWEBGL(gl.FRONT_AND_BACK, polygons.FILL_WEBGL);
+  const clamp = gl.getExtension('EXT_depth_clamp');
+  if (clamp) gl.disable(clamp.DEPTH_CLAMP_EXT);
   if (!gl.RGBA32F) return;
+  gl.hint(gl.FRAGMENT_SHADER_DERIVATIVE_HINT, gl.DONT_CARE);
   gl.disable(gl.RASTERIZER_DISCARD);
+  // A plane that is on clips by a distance that the vertex shader never writes.
+  const planes = gl.getExtension('WEBGL_clip_cull_distance');
+  const planeCount = planes ? gl.getParameter(planes.MAX_CLIP_DISTANCES_WEBGL) : 0;
+  for (let plane = 0; plane < planeCount; plane++) gl.disable(planes.CLIP_DISTANCE0_WEBGL + plane);
+  if (gl.getParameter(gl.TRANSFORM_FEEDBACK_ACTIVE) && !gl.getParameter(gl.TRANSFORM_FEEDBACK_PAUSED)) gl.pauseTransformFeedback();
   for (const target of [gl.PIXEL_PACK_BUFFER, gl.PIXEL_UNPACK_BUFFER]) gl.bindBuffer(target, null);
   for (const offset of [gl.PACK_ROW_LENGTH, gl.PACK_SKIP_ROWS, gl.PACK_SKIP_PIXELS]) gl.pixelStorei(offset, 0);
   for (const offset of [gl.UNPACK_ROW_LENGTH, gl.UNPACK_SKIP_ROWS, gl.UNPACK_SKIP_PIXELS]) gl.pixelStorei(offset, 0);
@@ -115,15 +195,31 @@ function createVertexArray(gl) {
   /** @param {WebGLVertexArrayObject | null} bound */
   const bind = bound => (old ? old.bindVertexArrayOES(bound) : gl.bindVertexArray?.(bound));
   const dispose = () => (old ? old.deleteVertexArrayOES(array) : gl.deleteVertexArray?.(array));
-  return {bind: () => bind(array), unbind: () => bind(null), dispose};
+  // With no such array, the attributes are everyone's.
+  const clear = () => {
+    for (let at = gl.getParameter(gl.MAX_VERTEX_ATTRIBS) - 1; at > 0; at--) gl.disableVertexAttribArray(at);
+    gl.getExtension('ANGLE_instanced_arrays')?.vertexAttribDivisorANGLE(0, 0);
+  };
+  return {bind: () => (array ? bind(array) : clear()), unbind: () => bind(null), dispose};
 }
 
 /**
  * @param {WebGL2RenderingContext} gl A WebGL 1 context will do for a WebGL 1 program.
  * @param {Manifest} manifest
  */
-export function load(gl, {target, result, vertexShader, attribute, textures, steps}) {
-  if (target === 'webgl2' && !gl.RGBA32F) fail('it needs a WebGL 2 context');
+export function load(gl, manifest) {
+  const wanted = manifest.target === 'webgl2' ? 'a WebGL 2 context' : 'a WebGL context';
+  if (!gl) fail(`it needs ${wanted}, but got ${gl}: \`getContext\` gives null if there is none, or the canvas has another kind`);
+  if (typeof gl.createShader !== 'function') fail(`it needs ${wanted}, but got ${gl.constructor?.name}`);
+  if (manifest.target === 'webgl2' && !gl.RGBA32F) fail(`it needs ${wanted}; for WebGL 1, build with \`--target webgl1\``);
+  return unlessLost(gl, () => prepare(gl, {...manifest, ...chooseLayout(gl, manifest)}));
+}
+
+/**
+ * @param {WebGL2RenderingContext} gl
+ * @param {Manifest} manifest
+ */
+function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) {
   /** @type {(() => void)[]} */
   const cleanups = [];
   let isDisposed = false;
@@ -137,23 +233,22 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
     const program = gl.createProgram();
     cleanups.push(() => gl.deleteProgram(program));
     for (const [kind, lines] of /** @type {const} */ ([[gl.VERTEX_SHADER, vertexShader], [gl.FRAGMENT_SHADER, fragmentShader]])) {
-      const shader = gl.createShader(kind) ?? fail('the context is lost');
+      const shader = gl.createShader(kind) ?? fail('WebGL made no shader');
       gl.shaderSource(shader, lines.join('\n') + '\n');
       gl.compileShader(shader);
       gl.attachShader(program, shader);
       gl.deleteShader(shader);
-      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) fail(gl.getShaderInfoLog(shader) ?? 'the context is lost');
+      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) fail(`a shader does not compile: ${gl.getShaderInfoLog(shader)}`);
     }
     gl.bindAttribLocation(program, 0, attribute.name);
     gl.linkProgram(program);
-    return gl.getProgramParameter(program, gl.LINK_STATUS) ? program : fail(gl.getProgramInfoLog(program) ?? 'the context is lost');
+    return gl.getProgramParameter(program, gl.LINK_STATUS) ? program : fail(`a shader does not link: ${gl.getProgramInfoLog(program)}`);
   }
 
   /** @param {Texture} texture */
   function allocate(texture) {
     const [format, handle] = [formatOf(gl, texture), gl.createTexture()];
     cleanups.push(() => gl.deleteTexture(handle));
-    if (Math.max(texture.width, texture.height) > gl.getParameter(gl.MAX_TEXTURE_SIZE)) fail(`${texture.name} is too large`);
     gl.bindTexture(gl.TEXTURE_2D, handle);
     gl.texImage2D(gl.TEXTURE_2D, 0, format.internal, texture.width, texture.height, 0, format.layout, format.type, null);
     for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
@@ -167,16 +262,18 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
   const stores = Object.create(null);
   const [framebuffer, corners, vertices] = [gl.createFramebuffer(), gl.createBuffer(), createVertexArray(gl)];
   cleanups.push(() => gl.deleteFramebuffer(framebuffer), () => gl.deleteBuffer(corners), vertices.dispose);
-  resetState(gl);
   try {
-    for (const step of steps.flatMap(step => [step, step.repeat?.conversion ?? []].flat())) programs.set(step, link(step));
-    for (const texture of textures) stores[texture.name] = allocate(texture);
+    checked(gl, () => {
+      resetState(gl);
+      for (const step of steps.flatMap(step => [step, step.repeat?.conversion ?? []].flat())) programs.set(step, link(step));
+      for (const texture of textures) stores[texture.name] = allocate(texture);
+      gl.bindBuffer(gl.ARRAY_BUFFER, corners);
+      gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(attribute.values), gl.STATIC_DRAW);
+    });
   } catch (error) {
     dispose();
     throw error;
   }
-  gl.bindBuffer(gl.ARRAY_BUFFER, corners);
-  gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(attribute.values), gl.STATIC_DRAW);
 
   function claimContext() {
     resetState(gl);
@@ -192,7 +289,8 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
    * @param {ArrayLike<number> | undefined} values
    */
   function upload(store, values) {
-    if (values?.length !== sizeOf(store.shape)) fail(`${store.input} takes ${sizeOf(store.shape)} values, not ${values?.length}`);
+    if (values?.length === undefined) fail(`${store.input} takes an array of ${sizeOf(store.shape)} values, but got none`);
+    if (values.length !== sizeOf(store.shape)) fail(`${store.input} takes ${sizeOf(store.shape)} values, not ${values.length}`);
     const texels = new Float32Array(store.width * store.height * store.channels);
     forEachSlot(store, store.channels, (index, slot) => texels[slot] = values[index]);
     gl.bindTexture(gl.TEXTURE_2D, store.handle);
@@ -239,11 +337,7 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
    * @param {Record<string, ArrayLike<number>>} inputs
    * @param {Record<string, number | ArrayLike<number>>} uniforms
    */
-  function run(inputs = {}, uniforms = {}) {
-    if (isDisposed) fail('it has been disposed');
-    // An error that is already there is not this run's.
-    while (gl.getError() !== gl.NO_ERROR && !gl.isContextLost());
-    claimContext();
+  function compute(inputs, uniforms) {
     for (const store of Object.values(stores)) {
       if (store.input) upload(store, inputs[store.input]);
     }
@@ -256,11 +350,27 @@ export function load(gl, {target, result, vertexShader, attribute, textures, ste
         draw(step, uniforms, feedback);
       }
     }
-    const values = download();
-    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
-    vertices.unbind();
-    const error = gl.isContextLost() ? gl.CONTEXT_LOST_WEBGL : gl.getError();
-    return error === gl.NO_ERROR ? values : fail(`WebGL error 0x${error.toString(16)}`);
+    return download();
+  }
+
+  /**
+   * @param {Record<string, ArrayLike<number>>} inputs
+   * @param {Record<string, number | ArrayLike<number>>} uniforms
+   */
+  function run(inputs = {}, uniforms = {}) {
+    if (isDisposed) fail('it has been disposed');
+    refuseUnknown('input', inputs, names.inputs);
+    refuseUnknown('uniform', uniforms, names.uniforms);
+    return unlessLost(gl, () => checked(gl, () => {
+      if (!gl.isBuffer(corners)) fail('the WebGL context was lost and restored; create the kernel again');
+      claimContext();
+      try {
+        return compute(inputs, uniforms);
+      } finally {
+        gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+        vertices.unbind();
+      }
+    }));
   }
 
   return {outputShape: stores[result].shape, run, dispose};

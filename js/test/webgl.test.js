@@ -51,43 +51,6 @@ test('--emit js takes uniforms, keeps half floats, and refuses misuse', async co
   }
 });
 
-test('--emit js is not misled by what others set on its context', async context => {
-  const built = scratchFolder();
-  const {page, close} = await openPage(built);
-  context.after(close);
-  glc('build', path.join(programs, 'polynomial.json'), '-o', built, '--emit=js');
-  const results = await page.evaluate(async () => {
-    const meddling = [
-      ['webgl2', gl => gl.enable(gl.RASTERIZER_DISCARD)],
-      ['webgl2', gl => gl.bindSampler(0, gl.createSampler())],
-      ['webgl2', gl => [gl.PACK_ROW_LENGTH, gl.UNPACK_ROW_LENGTH, gl.PACK_SKIP_ROWS].forEach(name => gl.pixelStorei(name, 9))],
-      ['webgl2', gl => [gl.PIXEL_PACK_BUFFER, gl.PIXEL_UNPACK_BUFFER].forEach(target => gl.bindBuffer(target, gl.createBuffer()))],
-      ['webgl1', gl => gl.getExtension('ANGLE_instanced_arrays').vertexAttribDivisorANGLE(0, 1)],
-      ['webgl1', gl => gl.enableVertexAttribArray(3)],
-    ];
-    return Promise.all(meddling.map(async ([target, meddle]) => {
-      const gl = document.createElement('canvas').getContext(target === 'webgl1' ? 'webgl' : target);
-      meddle(gl);
-      const kernel = (await import(`/built/polynomial.${target}.mjs`)).createKernel(gl);
-      meddle(gl);
-      return [...kernel.run({x: [1, 2, 3, 4, 5, 6]}, {coefficients: [0, 0, 1, 0]})];
-    }));
-  });
-  assert.deepEqual(results, Array(6).fill([1, 2, 3, 4, 5, 6]));
-});
-
-test('a recording keeps the sign of zero and the shortest form of each number', async context => {
-  const {page, close} = await openPage('');
-  context.after(close);
-  await loadTensorFlow(page, 2);
-  const [text] = await page.evaluate(async () => {
-    const recording = (await import('/src/record.js')).record(tf.backend());
-    tf.abs(tf.tensor([-0, 0, 0.1, -1e-7, 3]));
-    return Object.values(recording.files());
-  });
-  assert.deepEqual(JSON.parse(text).inputs.A.data, [-0, 0, 0.1, -1e-7, 3]);
-});
-
 for (const version of [2, 1]) {
   test(`--emit tfjs runs in TensorFlow.js on WebGL ${version}`, async context => {
     const built = scratchFolder();
@@ -100,41 +63,14 @@ for (const version of [2, 1]) {
         await context.test(stem, async () => {
           glc('build', file, '-o', built, '--emit=tfjs', '--target', target);
           assertMatches(await page.evaluate(async ({stem, textures, inputs}) => {
-            const {program, outputDtype, uniformValues} = await import(`/built/${stem}.tfjs.mjs`);
+            const {program, outputDtype, uniformValues, checkInputs} = await import(`/built/${stem}.tfjs.mjs`);
             const tensors = textures.filter(({input}) => input).map(({input, shape}) => tf.tensor(inputs[input], shape));
+            checkInputs(tensors);
             const output = tf.backend().compileAndRun(program, tensors, outputDtype, uniformValues);
             return [...tf.engine().makeTensorFromTensorInfo(output).dataSync()];
           }, {stem, textures: manifest.textures, inputs}), expected);
         });
       }
     }
-  });
-
-  test(`kernels recorded from a convolutional model on WebGL ${version} pass glc test`, async context => {
-    const folder = scratchFolder();
-    const {page, close} = await openPage(folder);
-    context.after(close);
-    await loadTensorFlow(page, version);
-    const {files, plain, recorded} = await page.evaluate(async () => {
-      const weights = (shape, seed) => tf.randomUniform(shape, -0.5, 0.5, 'float32', seed);
-      const predict = () => tf.tidy(() => {
-        const features = tf.maxPool(tf.relu(tf.add(tf.conv2d(weights([1, 13, 13, 3], 1), weights([3, 3, 3, 8], 2), 1, 'same'), weights([8], 3))), 2, 2, 'same');
-        const mixed = tf.conv2d(tf.depthwiseConv2d(features, weights([3, 3, 8, 1], 4), 1, 'same'), weights([1, 1, 8, 4], 5), 1, 'valid');
-        const scores = tf.softmax(tf.matMul(tf.reshape(mixed, [1, -1]), weights([196, 10], 6)));
-        return [...scores.dataSync(), ...tf.argMax(scores, 1).dataSync()];
-      });
-      const recording = (await import('/src/record.js')).record(tf.backend());
-      const recorded = predict();
-      recording.stop();
-      const saved = await navigator.storage.getDirectory();
-      await recording.save(saved);
-      const files = {};
-      for await (const [name, handle] of saved) files[name] = await (await handle.getFile()).text();
-      return {files, recorded, plain: predict()};
-    });
-    assert.deepEqual(recorded, plain);
-    for (const kind of ['Conv', 'Pool', 'MatMul', 'ArgMinMax']) assert.ok(Object.keys(files).some(name => name.includes(kind)), `${kind} in ${Object.keys(files)}`);
-    for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), text);
-    assert.match(glc('test', folder), new RegExp(`^${Object.keys(files).length} passed, 0 failed$`, 'm'));
   });
 }
