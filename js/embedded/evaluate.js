@@ -1,24 +1,30 @@
-// The glc binary runs this with Node.js. It evaluates the module named by the first argument and
-// writes a report to the file named by the second, so the module may print whatever it likes.
-import {writeFileSync} from 'node:fs';
+// The glc binary runs this with Node.js. It evaluates the module that its argument names, sends its programs as a
+// parcel, and then answers questions for their references.
 import {Session} from 'node:inspector';
-import {fileURLToPath, pathToFileURL} from 'node:url';
+import {fileURLToPath} from 'node:url';
+import {receive, send} from '../src/parcel.js';
+import {answer, failure} from '../src/reference.js';
 import {programText} from '../src/serialize.js';
+import {load} from './load.js';
 
-const [modulePath, reportPath] = process.argv.splice(1);
+const [modulePath] = process.argv.splice(2);
+/** @type {any[]} */
+let programs = [];
 
+/** @returns {Promise<import('../src/parcel.js').Parcel>} */
 async function evaluate() {
-  const namespace = await import(pathToFileURL(modulePath).href);
+  const namespace = await load(modulePath);
   if (!('default' in namespace)) throw new TypeError('it has no default export');
   // CommonJS that was compiled from an ES module keeps its default export one level down.
   const exported = await (namespace.default?.__esModule ? namespace.default.default : namespace.default);
-  return {
-    isArray: Array.isArray(exported),
-    programs: [exported].flat().map(programText),
-  };
+  programs = [exported].flat();
+  /** @type {import('../src/parcel.js').Numbers[]} */
+  const arrays = [];
+  const described = programs.map(program => ({text: programText(program, arrays), hasReference: typeof program.reference === 'function'}));
+  return {message: {isArray: Array.isArray(exported), programs: described}, arrays};
 }
 
-/** The scripts that have been loaded, for `--watch`. Only the inspector knows of ES modules too. */
+/** The scripts that have been loaded, where errors may lie and for `--watch`. Only the inspector knows of ES modules too. */
 function loadedFiles() {
   /** @type {string[]} */
   const urls = [];
@@ -27,12 +33,12 @@ function loadedFiles() {
   session.on('Debugger.scriptParsed', ({params}) => urls.push(params.url));
   session.post('Debugger.enable');
   session.disconnect();
-  return urls.filter(url => url.startsWith('file:') && !/node_modules|\[eval/.test(url)).map(url => fileURLToPath(url));
+  const own = new URL('..', import.meta.url).href;
+  return urls.filter(url => url.startsWith('file:') && !url.includes('node_modules') && !url.startsWith(own)).map(url => fileURLToPath(url));
 }
 
-/** @param {any} error */
-const describe = error => ({error: String(error), stack: String(error?.stack ?? '')});
-
-writeFileSync(reportPath, JSON.stringify({...await evaluate().catch(describe), files: loadedFiles()}));
-// Timers and sockets that the module left open must not keep glc waiting.
-process.exit(0);
+const {message, arrays} = await evaluate().catch(failure);
+send(process.stdout, {message: {...message, files: loadedFiles()}, arrays});
+receive(process.stdin, async question => send(process.stdout, await answer(programs[question.message.program], question)));
+// Timers and sockets that the module left open must not outlive glc.
+process.stdin.on('end', () => process.exit(0));

@@ -12,7 +12,7 @@ use crate::tree::{
     StmtKind, Storage, Type, Variable, VariableId, walk,
 };
 
-/// What the names of uniforms, inputs and fields start with.
+/// What the names of uniforms, inputs, outputs and fields start with.
 pub const PREFIX: &str = "_u";
 
 /// Of a name that a number makes unique. Whole, it could pass a driver's limit of 1024.
@@ -48,8 +48,8 @@ pub fn name_of(module: &Module, id: VariableId) -> String {
     let Variable { name, storage, predefined, .. } = &module[id];
     match (predefined, storage) {
         (Some(Predefined::FragDepth), _) => "gl_FragDepth".to_owned(),
-        (Some(_), Storage::Input) => name.clone(),
-        (_, Storage::Uniform | Storage::Input) => format!("{PREFIX}{name}"),
+        (Some(Predefined::Position | Predefined::PointSize), _) | (Some(_), Storage::Input) => name.clone(),
+        (None, Storage::Output) | (_, Storage::Uniform | Storage::Input) => format!("{PREFIX}{name}"),
         _ => format!("_v{}{name:.MOST_LETTERS$}", id.into_raw()),
     }
 }
@@ -102,14 +102,18 @@ impl Writer<'_> {
     }
 
     fn global(&mut self, id: VariableId) {
-        let (Variable { ty, storage, value, predefined, .. }, declarator) = (&self.module[id], self.declarator(id));
+        let (Variable { ty, storage, value, predefined, is_flat, .. }, declarator) =
+            (&self.module[id], self.declarator(id));
+        let flat = if *is_flat { "flat " } else { "" };
+        let is_drivers =
+            matches!(predefined, Some(Predefined::FragDepth | Predefined::Position | Predefined::PointSize));
         let declaration = match (*storage, value) {
             (Storage::Const, Some(value)) if ty.is_aggregate() => {
                 format!("const {declarator} = {}", self.constant(ty, value))
             }
             (Storage::Uniform | Storage::UniformBlock, _) => format!("uniform {declarator}"),
-            (Storage::Input, _) if predefined.is_none() => format!("in {declarator}"),
-            (Storage::Output, _) if *predefined != Some(Predefined::FragDepth) => format!("out {declarator}"),
+            (Storage::Input, _) if predefined.is_none() => format!("{flat}in {declarator}"),
+            (Storage::Output, _) if !is_drivers => format!("{flat}out {declarator}"),
             (Storage::Buffer { binding, is_read_only }, _) => {
                 let access = if is_read_only { "readonly " } else { "" };
                 format!("layout(std430, binding = {binding}) restrict {access}buffer _b{binding} {{ {declarator}; }}")

@@ -1,6 +1,7 @@
 //! The flags that commands share.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::PossibleValue;
@@ -8,7 +9,7 @@ use clap::{Args, ColorChoice, ValueEnum};
 
 use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
-
+use crate::front::{Loader, Overrides, Script};
 use crate::io::picture::PixelRange;
 use crate::limits::MAX_TEXTURE_SIZE;
 use crate::run::DEFAULT_TIMEOUT;
@@ -45,6 +46,9 @@ pub struct Shared {
     /// How many programs to work on at once [default: one for each core, up to 16]
     #[arg(long, short, global = true, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// Also run the modules in folders that are named like blur.glc.ts or blur.glc.js
+    #[arg(long, global = true)]
+    pub modules: bool,
     /// Run again whenever a file that was used changes
     #[arg(long, global = true)]
     pub watch: bool,
@@ -60,6 +64,9 @@ pub struct Shared {
     /// The form of results and diagnostics; github and sarif are for `check`
     #[arg(long, global = true, default_value = "human")]
     pub format: Format,
+    /// The caller, if this is a call of the JavaScript API.
+    #[arg(skip)]
+    pub caller: Option<Arc<Script>>,
 }
 
 /// Never empty.
@@ -98,8 +105,9 @@ pub enum ReadbackName {
     Bytes,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
+    #[default]
     Human,
     Json,
     Github,
@@ -126,6 +134,12 @@ impl From<ReadbackName> for Readback {
 }
 
 impl Shared {
+    pub fn loader(&self, overrides: Overrides, reads_expected: bool) -> Loader {
+        let mut loader = Loader::new(overrides, self.pixel_range, reads_expected);
+        loader.caller.clone_from(&self.caller);
+        loader
+    }
+
     /// The targets that `--target` names, or else `own`.
     pub fn targets<'a>(&self, own: &'a [Target]) -> &'a [Target] {
         match self.target {

@@ -11,7 +11,7 @@ use super::console::Console;
 use super::discover::{Entry, discover};
 use super::values::Values;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::front::Loader;
+use crate::front::is_module;
 use crate::limits::STACK_BYTES;
 use crate::{Case, Program, Runner, Settings, io};
 
@@ -34,7 +34,7 @@ pub struct Batch<'a> {
     pub paths: &'a [PathBuf],
     pub values: &'a Values,
     pub reads_expected: bool,
-    /// As in [`Loader`].
+    /// As in [`Loader`](crate::front::Loader).
     pub finds_snapshots: bool,
     /// Whether folders yield bare shaders too.
     pub finds_shaders: bool,
@@ -82,7 +82,7 @@ impl<'a> Batch<'a> {
         mut on_event: impl FnMut(&mut Console, Event<R>),
     ) -> Result<()> {
         shell.watched.extend(self.paths.iter().cloned());
-        let entries = discover(self.paths, self.finds_shaders, &mut shell.console);
+        let entries = discover(self.paths, self.finds_shaders, shell);
         let (shared, settings) = (shell.shared, shell.settings()?);
         let jobs = shared.jobs();
         let load = |file: usize| self.load(&entries[file], file, shared);
@@ -119,14 +119,18 @@ impl<'a> Batch<'a> {
         if found_any || console.errors > 0 {
             return Ok(());
         }
-        let help = "a folder yields the `.json` and `.jsonc` files that have code or `passes`; `check --shaders` also takes its shaders";
+        let help = "a folder yields the `.json` and `.jsonc` files that have code or `passes`; `check --shaders` also takes its shaders, and `--modules` its `.glc.ts` and `.glc.js` files";
         Err(Diagnostic::error(Code::Usage, "no program was found").with_help(help).into())
     }
 
     fn load(&self, Entry { path, is_found }: &Entry, number: usize, shared: &Shared) -> Loaded {
-        let mut loader = Loader::new(self.values.overrides(), shared.pixel_range, self.reads_expected);
+        let mut loader = shared.loader(self.values.overrides(), self.reads_expected);
         loader.finds_snapshots = self.finds_snapshots;
-        let programs = if *is_found { Vec::from_iter(loader.load_if_program(path)) } else { loader.load(path) };
+        let programs = if *is_found && !is_module(path) {
+            Vec::from_iter(loader.load_if_program(path))
+        } else {
+            loader.load(path)
+        };
         Loaded { path: path.clone(), number, programs, files: loader.into_files() }
     }
 

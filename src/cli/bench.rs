@@ -7,7 +7,6 @@ use serde_json::json;
 use super::Shell;
 use super::values::Values;
 use crate::diagnostic::Result;
-use crate::front::Loader;
 use crate::report::table;
 use crate::run::Measurement;
 use crate::{Engine, Settings};
@@ -39,7 +38,7 @@ impl Args {
         // The timeout is for one run, as everywhere.
         runner.timeout = runner.timeout.saturating_mul(self.runs.saturating_add(self.warmup).min(10_000) + 1);
         for path in &self.paths {
-            for program in Loader::new(self.values.overrides(), shell.shared.pixel_range, false).load(path) {
+            for program in shell.shared.loader(self.values.overrides(), false).load(path) {
                 let program = program?;
                 let case = program.case(self.values.case.as_deref())?;
                 shell.console.report(program.warnings());

@@ -1,6 +1,7 @@
 //! `glc test --bless`: writes results into program files, and changes nothing else in them.
 
 mod edit;
+mod module;
 mod names;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ const MOST_INLINE: usize = 256;
 pub struct Snapshot {
     pub path: PathBuf,
     case: Option<String>,
+    title: String,
     /// The file as it was when the case ran.
     source: Arc<Source>,
     result: Tensor,
@@ -36,7 +38,10 @@ pub struct Snapshot {
 type Holder<'a> = (Option<&'a str>, &'a Object<'a>);
 
 impl Snapshot {
-    pub fn new(job: &Job<'_>, result: Tensor) -> Self {
+    pub fn new(job: &Job<'_>, result: Tensor) -> Result<Self> {
+        if front::is_module(job.path) {
+            module::check(job)?;
+        }
         // NumPy's bool has no room for the other bytes that a `bool` result can be.
         let result = if result.dtype() == Dtype::Bool {
             Tensor::new(result.dims().clone(), Dtype::Int32, result.values())
@@ -44,13 +49,22 @@ impl Snapshot {
             result
         };
         let source = Arc::clone(job.case.object.source());
-        Self {
+        Ok(Self {
             path: job.path.to_owned(),
             case: job.case.name.clone(),
+            title: job.case.title(),
             source,
             result,
             is_picture: job.case.draws_bytes(),
-        }
+        })
+    }
+
+    fn is_inline(&self) -> bool {
+        self.result.dims().elements() <= MOST_INLINE && !self.is_picture
+    }
+
+    fn extension(&self) -> &'static str {
+        if self.is_picture { "png" } else { "npy" }
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -67,12 +81,12 @@ impl Snapshot {
 }
 
 pub fn check_path(path: &Path) -> Result<()> {
-    if path != Path::new(io::STDIN) && !front::is_module(path) && io::refuse_stream(path).is_ok() {
+    if path != Path::new(io::STDIN) && io::refuse_stream(path).is_ok() {
         return Ok(());
     }
     Err(Diagnostic::error(
         Code::Usage,
-        format!("`--bless` can write only to JSON files and beside shaders, not to `{}`", path.display()),
+        format!("`--bless` can write only to JSON files and beside shaders and modules, not to `{}`", path.display()),
     )
     .into())
 }
@@ -82,6 +96,9 @@ pub fn record(snapshots: &[Snapshot]) -> Result<()> {
     let Some(first @ Snapshot { path, source: tested, .. }) = snapshots.first() else { return Ok(()) };
     if front::role_of(path).is_some() {
         return first.save(&front::snapshot_path(path, first.is_picture));
+    }
+    if front::is_module(path) {
+        return module::record(path, snapshots);
     }
     let real = path.canonicalize().map_err(|error| io::cannot("write", path, error))?;
     // Not the file, which is replaced, and whose neighbours compete for names.
@@ -105,16 +122,16 @@ pub fn record(snapshots: &[Snapshot]) -> Result<()> {
             names.count(old);
         }
     }
-    for snapshot @ Snapshot { case, result, is_picture, .. } in snapshots {
+    for snapshot @ Snapshot { case, result, .. } in snapshots {
         let (_, holder) = holders.iter().find(|(name, _)| *name == case.as_deref()).ok_or_else(changed)?;
-        let content = if result.dims().elements() <= MOST_INLINE && !is_picture {
+        let content = if snapshot.is_inline() {
             ("data", snapshot.data())
         } else {
             // A file beside a link would hide the one beside the program.
             let real_one = |program: &Path, name: &str| program.with_file_name(name).canonicalize().ok();
             let is_seen = |name: &String| real_one(path, name).is_none_or(|seen| Some(seen) == real_one(&real, name));
-            let extension = if *is_picture { "png" } else { "npy" };
-            let name = names.free(case.as_deref(), values_of(holder), extension).find(is_seen).unwrap_or_default();
+            let name =
+                names.free(case.as_deref(), values_of(holder), snapshot.extension()).find(is_seen).unwrap_or_default();
             files.push((real.with_file_name(&name), snapshot));
             ("file", serde_json::Value::from(name).to_string())
         };

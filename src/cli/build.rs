@@ -81,13 +81,13 @@ impl Args {
                 console.report(delivered.err().iter().flat_map(|error| error.diagnostics()));
             }
         })?;
-        print(&mut shell.console, &to_print);
+        print(shell.console, &to_print);
         if let Some(folder) = self.output.as_ref().filter(|_| is_whole) {
             let present = std::fs::read_dir(folder).into_iter().flatten().flatten();
             let names: BTreeSet<_> = present.filter_map(|entry| entry.file_name().into_string().ok()).collect();
             let others = names.iter().filter(|name| !owners.contains_key(*name));
             for name in others.filter(|name| families.iter().any(|family| family.has(name))) {
-                self.report_leftover(&folder.join(name), &mut shell.console);
+                self.report_leftover(&folder.join(name), shell.console);
             }
         }
         Ok(())

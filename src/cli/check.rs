@@ -72,7 +72,7 @@ impl Args {
                 },
             )?;
         }
-        let console = &mut shell.console;
+        let console = &mut *shell.console;
         if self.deny_warnings && console.warnings > 0 {
             console.fail(1);
         }
@@ -109,7 +109,7 @@ impl Args {
     fn pairs(&self, shell: &mut Shell<'_>) -> Result<Vec<(Vec<PathBuf>, Values)>> {
         let (mut vertices, mut fragments, mut programs) = (Vec::new(), Vec::new(), Vec::new());
         shell.watched.extend_from_slice(&self.paths);
-        for Entry { path, is_found } in discover(&self.paths, true, &mut shell.console) {
+        for Entry { path, is_found } in discover(&self.paths, true, shell) {
             let role =
                 role_of(&path).map(|_| io::read_source(&path)).transpose()?.and_then(|file| role_in(&path, &file));
             match role {

@@ -6,16 +6,29 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::args::{Format, Shared};
+use crate::Tensor;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::front::is_module;
 use crate::report::{defused, github, human, json, sarif};
 
+/// What a call of the JavaScript API gets in place of the two streams.
+#[derive(Default)]
+pub struct Reply {
+    pub results: Vec<Value>,
+    pub diagnostics: Vec<Value>,
+    pub tensors: Vec<Tensor>,
+}
+
+#[derive(Default)]
 pub struct Console {
     pub format: Format,
     /// Diagnostics are the result, as in `check`, so in a form for machines they go to standard output.
     diagnostics_are_results: bool,
-    allowed: Vec<Code>,
+    pub allowed: Vec<Code>,
+    reply: Option<Reply>,
     for_sarif: Vec<Diagnostic>,
     /// What has been said of the present file, whose cases and targets mostly share their faults.
     said: HashSet<String>,
@@ -28,18 +41,17 @@ pub struct Console {
 
 impl Console {
     pub fn new(shared: &Shared, diagnostics_are_results: bool) -> Self {
-        Self {
-            format: shared.format,
-            diagnostics_are_results,
-            allowed: shared.allow.clone(),
-            for_sarif: Vec::new(),
-            said: HashSet::new(),
-            progress: None,
-            stdout_is_closed: false,
-            errors: 0,
-            warnings: 0,
-            status: 0,
-        }
+        Self { format: shared.format, diagnostics_are_results, allowed: shared.allow.clone(), ..Self::default() }
+    }
+
+    pub fn replying() -> Self {
+        // The caller's channel has the stream.
+        Self { format: Format::Json, reply: Some(Reply::default()), stdout_is_closed: true, ..Self::default() }
+    }
+
+    /// With the exit status.
+    pub fn into_reply(self) -> (u8, Reply) {
+        (self.status, self.reply.unwrap_or_default())
     }
 
     pub fn is_human(&self) -> bool {
@@ -57,6 +69,12 @@ impl Console {
                 continue;
             }
             *(if diagnostic.is_error() { &mut self.errors } else { &mut self.warnings }) += 1;
+            if let Some(reply) = &mut self.reply {
+                let mut value = json::diagnostic(diagnostic);
+                value["text"] = anstream::adapter::strip_str(&defused(&human::render(diagnostic))).to_string().into();
+                reply.diagnostics.push(value);
+                continue;
+            }
             match self.format {
                 Format::Human => self.note(format_args!("{}\n", human::render(diagnostic))),
                 Format::Json if self.diagnostics_are_results => self.json(&json::diagnostic(diagnostic)),
@@ -78,6 +96,11 @@ impl Console {
         }
         // People need to hear of a warning once. A machine gets it for each target.
         let target = diagnostic.target.filter(|_| diagnostic.is_error() || self.format == Format::Json);
+        // One line of a template is in all the programs that are made from it.
+        let is_in_module = diagnostic.file().is_some_and(|file| is_module(file.as_ref()));
+        if is_in_module && diagnostic.position().and(diagnostic.code_position()).is_some() {
+            return format!("{diagnostic}{target:?}");
+        }
         let case = diagnostic.case.as_ref().filter(|_| diagnostic.is_error());
         format!("{diagnostic}{:?}{target:?}{case:?}", diagnostic.code_position())
     }
@@ -111,7 +134,17 @@ impl Console {
     }
 
     pub fn json(&mut self, value: &impl Serialize) {
-        self.write(|out| json::write_line(value, out));
+        match &mut self.reply {
+            Some(reply) => reply.results.push(json!(value)),
+            None => self.write(|out| json::write_line(value, out)),
+        }
+    }
+
+    /// A result, for a machine.
+    pub fn tensor(&mut self, tensor: Tensor) {
+        let Some(reply) = &mut self.reply else { return self.json(&tensor) };
+        reply.results.push(json!({"shape": tensor.shape(), "dtype": tensor.dtype(), "array": reply.tensors.len()}));
+        reply.tensors.push(tensor);
     }
 
     /// Bytes on standard output, exactly as they are.

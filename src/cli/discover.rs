@@ -3,9 +3,11 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use super::Shell;
 use super::console::Console;
+use crate::diagnostic::wording::{count, quoted_list};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::front::role_of;
+use crate::front::{is_marked_module, role_of};
 use crate::io;
 
 /// A file to read.
@@ -15,13 +17,15 @@ pub struct Entry {
     pub is_found: bool,
 }
 
-/// A folder yields its JSON files, and its shaders too if they are wanted.
-pub fn discover(paths: &[PathBuf], wants_shaders: bool, console: &mut Console) -> Vec<Entry> {
+/// A folder yields its JSON files, and its shaders and modules too if they are wanted.
+pub fn discover(paths: &[PathBuf], wants_shaders: bool, shell: &mut Shell<'_>) -> Vec<Entry> {
     let mut entries = Vec::new();
     for path in paths {
         if path.is_dir() {
-            let is_wanted = |file: &Path| is_json(file) || (wants_shaders && role_of(file).is_some());
-            entries.extend(search(path, &is_wanted, console).into_iter().map(|path| Entry { path, is_found: true }));
+            let is_wanted =
+                |file: &Path| is_json(file) || is_marked_module(file) || (wants_shaders && role_of(file).is_some());
+            entries
+                .extend(search(path, &is_wanted, shell.console).into_iter().map(|path| Entry { path, is_found: true }));
         } else {
             entries.push(Entry { path: path.clone(), is_found: false });
         }
@@ -29,9 +33,27 @@ pub fn discover(paths: &[PathBuf], wants_shaders: bool, console: &mut Console) -
     // A link to a file is a program of its own, since its name and its neighbours differ.
     let identity =
         |path: &Path| Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    let mut seen = HashSet::new();
-    entries.retain(|entry| seen.insert(identity(&entry.path).unwrap_or_else(|| entry.path.clone())));
+    let identity = |entry: &Entry| identity(&entry.path).unwrap_or_else(|| entry.path.clone());
+    // A module is code, which runs only if it is asked for.
+    let is_skipped = |entry: &mut Entry| entry.is_found && !shell.shared.modules && is_marked_module(&entry.path);
+    let mut skipped = Vec::from_iter(entries.extract_if(.., is_skipped));
+    // One search gives no file twice.
+    if paths.len() > 1 {
+        let mut seen = HashSet::new();
+        entries.retain(|entry| seen.insert(identity(entry)));
+        skipped.retain(|entry| seen.insert(identity(entry)));
+    }
+    shell.console.report(&skipped_modules(&skipped));
     entries
+}
+
+fn skipped_modules(skipped: &[Entry]) -> Option<Diagnostic> {
+    const MOST_NAMED: usize = 20;
+    let names = quoted_list(skipped.iter().take(MOST_NAMED).map(|entry| io::name_of(&entry.path)), "and");
+    let among = if skipped.len() > MOST_NAMED { ", among them" } else { ":" };
+    let message = format!("skipped {}{among} {names}", count(skipped.len(), "module"));
+    let help = "`--modules` runs them, with your rights";
+    Some(Diagnostic::warning(Code::SkippedModule, message).with_help(help).in_file(io::name_of(&skipped.first()?.path)))
 }
 
 /// Linked folders come last, so that a file is known by its own path if it has one here.

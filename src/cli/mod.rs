@@ -15,6 +15,7 @@ mod manual;
 mod matrix;
 mod new;
 mod run;
+mod serve;
 mod test;
 mod values;
 mod watch;
@@ -64,10 +65,10 @@ enum Command {
     Man(manual::Man),
 }
 
-/// What a command works with. The runners outlive one round of `--watch`, which keeps their contexts warm.
+/// What a command works with. The runners outlive a round of `--watch` or a call of the API, which keeps their contexts warm.
 struct Shell<'a> {
     shared: &'a Shared,
-    console: Console,
+    console: &'a mut Console,
     runners: &'a mut Vec<Runner>,
     /// The files and folders that this round depended on.
     watched: Vec<PathBuf>,
@@ -83,12 +84,13 @@ impl Shell<'_> {
     /// A runner starts no process until it is used.
     fn ensure_runners(&mut self, count: usize) -> Result<()> {
         while self.runners.len() < count {
-            let mut runner =
-                Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?);
+            self.runners
+                .push(Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?));
+        }
+        for runner in self.runners.iter_mut() {
             (runner.gpu, runner.timeout, runner.readback) =
                 (self.shared.gpu.0[0].clone(), self.shared.timeout(), self.shared.readback.into());
             runner.cross_check = !self.shared.no_cross_check;
-            self.runners.push(runner);
         }
         Ok(())
     }
@@ -96,8 +98,12 @@ impl Shell<'_> {
 
 /// The whole program.
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == egl::WORKER_ARGUMENT) {
-        return if egl::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(egl::WORKER_ARGUMENT) => return u8::from(egl::serve().is_err()).into(),
+        Some(serve::ARGUMENT) => {
+            return on_large_stack(|| serve::serve().inspect_err(|error| eprintln!("{error}")).is_err().into());
+        }
+        _ => {}
     }
     let cli = Cli::parse();
     match cli.shared.color {
@@ -105,21 +111,30 @@ pub fn main() -> ExitCode {
         ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
         ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
     }
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+    on_large_stack(move || {
         let mut runners = Vec::new();
         if cli.shared.watch && cli.check_usage().is_ok() {
             watch::repeat(&cli.shared, || cli.round(&mut runners))
         } else {
             cli.round(&mut runners).0
         }
-    });
+    })
+}
+
+fn on_large_stack(work: impl FnOnce() -> u8 + Send + 'static) -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Code::Internal.exit_status()).into()
 }
 
 impl Cli {
     /// Does the command once. Gives its exit status and the paths that it depended on.
     fn round(&self, runners: &mut Vec<Runner>) -> (u8, Vec<PathBuf>) {
-        let console = Console::new(&self.shared, matches!(self.command, Command::Check(_)));
+        let mut console = Console::new(&self.shared, matches!(self.command, Command::Check(_)));
+        let watched = self.execute(runners, &mut console);
+        (console.finish(), watched)
+    }
+
+    fn execute(&self, runners: &mut Vec<Runner>, console: &mut Console) -> Vec<PathBuf> {
         let mut shell = Shell { shared: &self.shared, console, runners, watched: Vec::new() };
         let outcome = self.check_usage().and_then(|()| match &self.command {
             Command::Build(args) => args.execute(&mut shell),
@@ -138,7 +153,7 @@ impl Cli {
         if let Err(error) = outcome {
             shell.console.report(error.diagnostics());
         }
-        (shell.console.finish(), shell.watched)
+        shell.watched
     }
 
     fn check_usage(&self) -> Result<()> {

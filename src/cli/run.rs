@@ -8,7 +8,6 @@ use super::values::Values;
 use super::{Shell, difference};
 use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::front::Loader;
 use crate::io::picture::{Picture, PixelRange};
 use crate::io::{self, npy};
 use crate::limits::MAX_ANIMATED_PIXELS;
@@ -74,7 +73,7 @@ impl Args {
             }
         }
         let overrides = self.values.overrides();
-        let loader = Loader::new(overrides.clone(), shell.shared.pixel_range, overrides.is_empty());
+        let loader = shell.shared.loader(overrides.clone(), overrides.is_empty());
         let programs = loader.load(&self.path);
         shell.watched.extend(loader.into_files());
         let settings = shell.settings()?;
@@ -108,7 +107,7 @@ impl Args {
     }
 
     fn run(&self, case: &Case, settings: &Settings, shell: &mut Shell<'_>) -> Result<()> {
-        let (console, runner) = (&mut shell.console, &mut shell.runners[0]);
+        let (console, runner) = (&mut *shell.console, &mut shell.runners[0]);
         let compiled = case.compile_here(settings)?;
         console.report(compiled.warnings());
         let last = compiled.stage_of(self.pass.as_deref())?;
@@ -166,7 +165,7 @@ impl Args {
         }
 
         if !console.is_human() {
-            console.json(&result);
+            console.tensor(result);
         } else {
             if self.output.is_none() && self.trace.is_none() {
                 console.line(tensor::values(&result));

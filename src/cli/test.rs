@@ -158,7 +158,7 @@ impl Args {
         if let Some(filter) = self.filter.as_ref().filter(|_| !matched.into_inner()) {
             return Err(Diagnostic::error(Code::Usage, format!("no test has `{filter}` in its name or path")).into());
         }
-        tally.finish(self.junit.as_deref(), &mut shell.console);
+        tally.finish(self.junit.as_deref(), shell.console);
         Ok(())
     }
 
@@ -249,8 +249,9 @@ impl Args {
 
         if self.bless {
             let is_sound = !tested.diagnostics.iter().any(Diagnostic::is_error);
-            tested.to_bless =
-                (is_sound && compiled.verify(&result).is_err()).then(|| bless::Snapshot::new(job, result));
+            tested.to_bless = (is_sound && compiled.verify(&result).is_err())
+                .then(|| bless::Snapshot::new(job, result))
+                .transpose()?;
             return Ok(());
         }
         let comparison = compiled.compare(&result)?;

@@ -11,6 +11,7 @@ use super::args::Shared;
 use super::console::Console;
 use super::discover::is_json;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::front::is_marked_module;
 
 /// An editor's save is several events. This much quiet ends it.
 const SETTLE: Duration = Duration::from_millis(10);
@@ -67,7 +68,7 @@ fn wait_for_change(events: &Events, paths: &HashSet<PathBuf>) -> notify::Result<
     let matters = |changed: &PathBuf| {
         let is_in_searched_folder = || changed.ancestors().any(|folder| paths.contains(folder));
         paths.iter().any(|path| path.starts_with(changed))
-            || ((is_json(changed) || changed.is_dir()) && is_in_searched_folder())
+            || ((is_json(changed) || is_marked_module(changed) || changed.is_dir()) && is_in_searched_folder())
     };
     for event in events {
         let event = event?;

@@ -42,6 +42,7 @@ codes! {
     MissingUniform = "missing-uniform",
     MissingExpected = "missing-expected",
     ModuleFailed = "module-failed",
+    SkippedModule = "skipped-module",
     MissingInclude = "missing-include",
 
     SyntaxError = "syntax-error",

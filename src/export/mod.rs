@@ -109,6 +109,7 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
                 format!("{stem}.tfjs.mjs"),
                 tfjs::module(compiled).map_err(|error| error.map(|fault| compiled.label(fault)))?.into(),
             );
+            add(format!("{stem}.tfjs.d.mts"), tfjs::declarations(compiled).into());
         }
     }
     let Some(any) = fragment.as_ref().or(compute.as_ref()) else {

@@ -153,7 +153,12 @@ impl Draft {
         let (bodies, kind) =
             if self.shader.is_some() { (shader::BODY_KEYS, shader::KEYS) } else { (BODY_KEYS, KERNEL_KEYS) };
         let layer_keys = self.layer_keys();
-        let object = node.object_with_newer(&[own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat(), newer)?;
+        let known = [own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat();
+        let object = match loader.script.borrow().is_some() {
+            // A field of its own, such as `target`, may resemble one of glc's keys.
+            true => node.object_with_newer(&[], &[&known.concat(), newer].concat())?,
+            false => node.object_with_newer(&known, newer)?,
+        };
         self.name = object.get("name").and_then(Node::name).or(self.name.take());
         self.layer = layer(&object, loader);
         match &mut self.shader {

@@ -9,9 +9,11 @@ mod include;
 pub mod json;
 mod module;
 mod names;
+mod node;
 mod overrides;
 mod profile;
 mod resolve;
+mod script;
 mod shader;
 mod template;
 mod tensor;
@@ -22,8 +24,9 @@ use std::sync::Arc;
 
 pub use changes::CALLER;
 pub use faults::unknown_name;
-pub use module::is_module;
+pub use module::{is_marked_module, is_module, results_path};
 pub use overrides::{COMMAND_LINE, Overrides, ShaderOverrides};
+pub use script::{Exported, Script};
 pub use shader::{role_in, role_of, snapshot_path};
 pub use tensor::{CONTENT_KEYS, TENSOR_KEYS, has_values};
 
@@ -62,16 +65,18 @@ pub struct Loader {
     pub pixel_range: Option<PixelRange>,
     /// Off where `expected` is unused or about to be replaced. A faulty one then counts as absent.
     pub reads_expected: bool,
-    /// Whether a bare shader gets the result that was blessed beside it as its `expected`.
+    /// Whether `expected` may also come from beside a shader or a module, or from a program's `reference`.
     pub finds_snapshots: bool,
+    /// The caller of the JavaScript API, whose program takes the place of standard input.
+    pub caller: Option<Arc<Script>>,
     files: RefCell<Vec<PathBuf>>,
     /// A file that many cases or passes name is held once.
     data_files: RefCell<Vec<(tensor::DataKey, DataFile)>>,
     /// The files being read, outermost first. Paths are relative to the last.
     open: RefCell<Vec<PathBuf>>,
     passes: Cell<usize>,
-    /// The JavaScript that the program being read came from.
-    script: RefCell<Option<Arc<Source>>>,
+    /// The JavaScript that the program being read came from, and which of its programs that is.
+    script: RefCell<Option<(Arc<Script>, usize)>>,
 }
 
 impl Default for Loader {
@@ -82,15 +87,29 @@ impl Default for Loader {
 
 impl Loader {
     pub fn new(overrides: Overrides, pixel_range: Option<PixelRange>, reads_expected: bool) -> Self {
-        let (files, data_files, open, passes, script) = Default::default();
-        Self { overrides, pixel_range, reads_expected, finds_snapshots: false, files, data_files, open, passes, script }
+        let (finds_snapshots, caller, files, data_files, open, passes, script) = Default::default();
+        Self {
+            overrides,
+            pixel_range,
+            reads_expected,
+            finds_snapshots,
+            caller,
+            files,
+            data_files,
+            open,
+            passes,
+            script,
+        }
     }
 
     /// The programs in a file: one, or as many as a JavaScript module exports.
     pub fn load(&self, path: &Path) -> Vec<Result<Program>> {
+        if let Some(caller) = self.caller.as_ref().filter(|_| path == Path::new(io::STDIN)) {
+            return vec![self.scripted(caller, 0, path, &Source::file(io::STDIN_NAME, &caller.programs[0].text))];
+        }
         self.note(path);
         match io::read_source(path) {
-            Ok(source) if is_module(path) => module::load(path, source, self),
+            Ok(source) if is_module(path) => module::load(path, &source, self),
             Ok(source) => vec![self.program(path, &source)],
             Err(error) => vec![Err(error)],
         }
@@ -121,6 +140,19 @@ impl Loader {
             return self.bare_shader(path, source);
         }
         self.interpret(path, source, &json::parse(source)?, false)
+    }
+
+    /// The `index`-th program of a script, whose text is `source`.
+    fn scripted(&self, script: &Arc<Script>, index: usize, path: &Path, source: &Arc<Source>) -> Result<Program> {
+        self.script.replace(Some((Arc::clone(script), index)));
+        let program = self.program(path, source);
+        self.script.take();
+        // An object may keep fields of its own, so a key that resembles none of glc's is no slip.
+        let matters = |found: &Diagnostic| found.code != Code::UnknownKey || !found.help.is_empty();
+        let mut program =
+            program.map_err(|error| Error { diagnostics: error.diagnostics.into_iter().filter(matters).collect() })?;
+        program.warnings.retain(matters);
+        Ok(program)
     }
 
     fn bare_shader(&self, path: &Path, source: &Arc<Source>) -> Result<Program> {
@@ -225,7 +257,23 @@ impl Loader {
 
     /// Code that a script built has its places in that script.
     fn traced_to_script(&self, code: Arc<Source>) -> Arc<Source> {
-        self.script.borrow().as_ref().map(|script| template::locate(&code, script)).unwrap_or(code)
+        match &*self.script.borrow() {
+            Some((script, _)) => script.templates.locate(code),
+            None => code,
+        }
+    }
+
+    /// The typed array that this node stands for.
+    fn attached(&self, node: Node<'_>) -> Option<tensor::Content> {
+        let own = self.script.borrow().clone().map(|(script, _)| script);
+        let script = if node.source.name() == COMMAND_LINE { self.caller.clone() } else { own };
+        script?.array(&node.value.as_string_lit()?.value).cloned()
+    }
+
+    /// What the script of a case that has no expected values has to say of them.
+    fn expected_by_script(&self, case: &Case) -> Option<Result<tensor::TensorSpec>> {
+        let (script, index) = self.script.borrow().clone().filter(|_| self.finds_snapshots)?;
+        script.expected(index, case)
     }
 
     fn note(&self, path: &Path) {

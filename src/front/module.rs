@@ -1,112 +1,104 @@
-//! Programs that a JavaScript module exports.
+//! Programs that a JavaScript or TypeScript module exports.
 
-use std::io::{Read, Seek};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
+use super::faults::Faults;
+use super::json::{self, Node};
+use super::node::NodeJs;
+use super::script::{Exported, Script, Thrown};
+use super::tensor::{self, TensorSpec};
 use super::{Loader, draft};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::io;
+use crate::io::{self, parcel::Parcel};
 use crate::program::Program;
-use crate::source::{Source, Span};
-
-const EVALUATOR: &str = include_str!("../../js/embedded/evaluate.js");
-const SERIALIZER: &str = include_str!("../../js/src/serialize.js");
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+use crate::source::Source;
 
 pub fn is_module(path: &Path) -> bool {
-    matches!(io::extension(path).as_str(), "js" | "mjs" | "cjs")
+    matches!(io::extension(path).as_str(), "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx")
+}
+
+/// Its name says that it is meant for glc, as that of `blur.glc.ts` does.
+pub fn is_marked_module(path: &Path) -> bool {
+    is_module(path) && io::extension(&path.with_extension("")) == "glc"
+}
+
+/// The file that holds a module's blessed results.
+pub fn results_path(module: &Path) -> PathBuf {
+    module.with_added_extension("expected.json")
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, rename_all_fields = "camelCase")]
-enum Report {
-    Exported { is_array: bool, programs: Vec<String>, files: Vec<PathBuf> },
-    Threw { error: String, stack: String, files: Vec<PathBuf> },
+#[serde(rename_all = "camelCase")]
+struct Report {
+    #[serde(default)]
+    is_array: bool,
+    #[serde(default)]
+    programs: Vec<Exported>,
+    #[serde(flatten)]
+    thrown: Option<Thrown>,
+    help: Option<String>,
+    /// Those that it loaded.
+    files: Vec<PathBuf>,
 }
 
-pub fn load(path: &Path, script: Arc<Source>, loader: &Loader) -> Vec<Result<Program>> {
-    let failed = |message: String| Diagnostic::error(Code::ModuleFailed, message).in_file(script.name());
-    let (is_array, programs) = match evaluate(path) {
-        Ok(Report::Exported { programs, .. }) if programs.is_empty() => {
-            return vec![Err(failed("the module exports an empty array".into()).into())];
-        }
-        Ok(Report::Exported { is_array, programs, files }) => {
-            files.iter().for_each(|file| loader.note(file));
-            (is_array, programs)
-        }
-        Ok(Report::Threw { error, stack, files }) => {
-            files.iter().for_each(|file| loader.note(file));
-            return vec![Err(failed(format!("the module failed: {error}"))
-                .at(place_in_stack(&stack, path, &script))
-                .into())];
-        }
-        Err(error) => return vec![Err(error.map(|fault| fault.in_file(script.name())))],
-    };
-    loader.script.replace(Some(Arc::clone(&script)));
-    let variants = programs.iter().enumerate().map(|(index, json)| {
+pub fn load(path: &Path, module: &Arc<Source>, loader: &Loader) -> Vec<Result<Program>> {
+    programs(path, module, loader).unwrap_or_else(|error| vec![Err(error.map(|fault| fault.in_file(module.name())))])
+}
+
+fn programs(path: &Path, module: &Arc<Source>, loader: &Loader) -> Result<Vec<Result<Program>>> {
+    let (node, Parcel { message, arrays }) = NodeJs::evaluate(path)?;
+    let Report { is_array, programs, thrown, help, files } = message;
+    files.iter().for_each(|file| loader.note(file));
+    let real = path.canonicalize().unwrap_or_default();
+    let others = files.iter().filter(|file| file.canonicalize().is_ok_and(|file| file != real));
+    let files = Vec::from_iter([path.to_owned()].into_iter().chain(others.map(|file| io::seen_from_here(file))));
+    let mut script = Script::new(programs, arrays, &files, Arc::clone(&node.channel))?;
+
+    let failed = |message: String| Diagnostic::error(Code::ModuleFailed, message);
+    if let Some(Thrown { error, stack }) = thrown {
+        return Err(failed(format!("the module failed: {error}"))
+            .at(script.place_in_stack(&stack))
+            .with_helps(help)
+            .into());
+    }
+    if script.programs.is_empty() {
+        return Err(failed("the module exports an empty array".into()).into());
+    }
+    if loader.finds_snapshots {
+        script.blessed = blessed(&results_path(path), loader)?;
+    }
+
+    let script = Arc::new(script);
+    let variants = script.programs.iter().enumerate().map(|(index, Exported { text, .. })| {
         let suffix = if is_array { format!("-{index}") } else { String::new() };
-        let stem = format!("{}{suffix}", draft::stem(path));
-        let source = Source::generated(&script, json);
-        let name_variant = |mut fault: Diagnostic| {
-            fault.case = is_array.then(|| stem.clone());
-            fault
-        };
-        let mut program =
-            loader.program(&path.with_file_name(format!("{stem}.json")), &source).map_err(|e| e.map(name_variant))?;
-        // A class keeps fields of its own, so a key that resembles none of glc's is no slip.
-        program.warnings.retain(|warning| warning.code != Code::UnknownKey);
+        let stem = format!("{}{suffix}", draft::stem(path).trim_end_matches(".glc"));
+        let name_variant = |fault| Diagnostic { case: is_array.then(|| stem.clone()), ..fault };
+        let (path, source) = (path.with_file_name(format!("{stem}.json")), Source::generated(module, text));
+        node.restart_clock();
+        let mut program = loader.scripted(&script, index, &path, &source).map_err(|error| error.map(name_variant))?;
         program.base.iter_mut().chain(&mut program.named_cases).for_each(|case| case.is_variant = is_array);
         Ok(program)
     });
-    let variants = variants.collect();
-    loader.script.take();
-    variants
+    Ok(variants.collect())
 }
 
-fn evaluate(path: &Path) -> Result<Report> {
-    let cannot_run = |error: std::io::Error| -> Error {
-        let help = "JavaScript modules need Node.js 20 or newer as `node` on the PATH, or named by `GLC_NODE`";
-        Diagnostic::error(Code::Io, format!("cannot run Node.js: {error}")).with_help(help).into()
-    };
-    let script = EVALUATOR.replace("import {programText} from '../src/serialize.js';", SERIALIZER);
-    let report = tempfile::NamedTempFile::new().map_err(cannot_run)?;
-    let mut printed = tempfile::tempfile().map_err(cannot_run)?;
-    let mut node = Command::new(std::env::var_os("GLC_NODE").unwrap_or_else(|| "node".into()))
-        .args(["--input-type=module", "--eval", &script, "--"])
-        .args([&std::path::absolute(path).map_err(cannot_run)?, report.path()])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(printed.try_clone().map_err(cannot_run)?)
-        .spawn()
-        .map_err(cannot_run)?;
-    let deadline = Instant::now() + TIME_LIMIT;
-    while node.try_wait().map_err(cannot_run)?.is_none() {
-        if Instant::now() > deadline {
-            node.kill().and_then(|()| node.wait()).map_err(cannot_run)?;
-            let message = format!("the module was still running after {} s", TIME_LIMIT.as_secs());
-            return Err(Diagnostic::error(Code::Timeout, message).into());
-        }
-        std::thread::sleep(Duration::from_millis(2));
+fn blessed(path: &Path, loader: &Loader) -> Result<HashMap<String, TensorSpec>> {
+    loader.note(path);
+    if !path.exists() {
+        return Ok(HashMap::new());
     }
-    serde_json::from_slice(&std::fs::read(report.path()).map_err(cannot_run)?).map_err(|_| {
-        let mut last_words = String::new();
-        let _ = printed.rewind().and_then(|()| printed.take(2000).read_to_string(&mut last_words));
-        let help = Some(last_words.trim().to_owned()).filter(|words| !words.is_empty());
-        Diagnostic::error(Code::ModuleFailed, "Node.js ended before the module gave its export").with_helps(help).into()
-    })
-}
-
-/// The first `file:line:column` of a stack trace that lies in the script.
-fn place_in_stack(stack: &str, path: &Path, script: &Arc<Source>) -> Option<Span> {
-    let (_, after) = stack.split_once(&format!("{}:", path.file_name()?.to_str()?))?;
-    let mut numbers = after.split(|c: char| !c.is_ascii_digit()).map(str::parse::<usize>);
-    let line = script.span(script.line_range(numbers.next()?.ok()?));
-    let column = numbers.next().and_then(Result::ok).unwrap_or(1);
-    let start = line.text().char_indices().nth(column.saturating_sub(1)).map_or(0, |(at, _)| at);
-    Some(line.slice(start..start + 1))
+    let (source, faults) = (loader.source(path)?, Faults::default());
+    let root = Node { value: &json::parse(&source)?, key: "a file of results", source: &source, faults: &faults };
+    let results = loader.within(path, root.span(), &faults, || {
+        let entries = root.entries(usize::MAX)?.into_iter();
+        Some(entries.filter_map(|(title, node)| Some((title.value, tensor::read(node, loader)?))).collect())
+    });
+    if loader.reads_expected {
+        Error::unless_only_warnings(faults.into_sorted())?;
+    }
+    Ok(results.unwrap_or_default())
 }

@@ -154,7 +154,7 @@ fn input(name: &str, value: &str, position: usize, loader: &Loader, faults: &Fau
     }
     let is_number = |word: &str| word.trim().parse::<f64>().is_ok();
     let read = |json: &str| with_json(json, name, faults, |node| tensor::read(node, loader));
-    if value.starts_with(['[', '{']) {
+    if value.starts_with(['[', '{']) || (value.starts_with('"') && loader.caller.is_some()) {
         read(value)
     } else if is_number(value) {
         read(&json_number(value))

@@ -1,37 +1,59 @@
 //! The way back from code that a script built to the template literals that it came from.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::source::{CodeBuilder, Source, Span, View};
 
-/// `code` with each line traced to the line of `script` that produced it.
-pub fn locate(code: &Arc<Source>, script: &Arc<Source>) -> Arc<Source> {
-    let templates: Vec<_> =
-        (1..=script.text().lines().count()).map(|line| script.span(script.line_range(line))).collect();
-    let lines: Vec<_> = code.text().split_inclusive('\n').collect();
-    let matches_at = |line: usize, template: usize| trace(lines.get(line)?, templates.get(template)?);
-    // Lines such as `}` occur everywhere, so the place where most lines follow in a row wins.
-    let run_length = |line: usize, template: usize| {
-        let continues = |step: &usize| {
-            lines.get(line + step).is_some_and(|l| l.trim().is_empty())
-                || matches_at(line + step, template + step).is_some()
-        };
-        (0..8).take_while(continues).count()
-    };
+/// The lines of some scripts.
+pub struct Templates {
+    lines: Vec<Span>,
+    /// The lines that each line of code could come from. The programs of a module share most of theirs.
+    candidates: Mutex<HashMap<String, Vec<usize>>>,
+}
 
-    let (mut located, mut offset, mut expected) = (CodeBuilder::default(), 0, None);
-    for (line, text) in lines.iter().enumerate() {
-        let candidates = (0..templates.len()).filter(|&template| matches_at(line, template).is_some());
-        let best = expected.filter(|&next| matches_at(line, next).is_some());
-        let best = best.or_else(|| candidates.rev().max_by_key(|&template| run_length(line, template)));
-        match best.and_then(|template| matches_at(line, template)) {
-            Some(pieces) => pieces.into_iter().for_each(|(text, written)| located.push(text, written)),
-            None => located.push(text, code.span(offset..offset + text.len()).in_file()),
-        }
-        expected = best.or(expected).map(|template| template + 1);
-        offset += text.len();
+impl Templates {
+    pub fn of(scripts: &[Arc<Source>]) -> Self {
+        let lines = scripts
+            .iter()
+            .flat_map(|script| (1..=script.text().lines().count()).map(|line| script.span(script.line_range(line))));
+        Self { lines: lines.collect(), candidates: Mutex::default() }
     }
-    located.finish(View::Decoded)
+
+    /// `code` with each line traced to the line that produced it.
+    pub fn locate(&self, code: Arc<Source>) -> Arc<Source> {
+        if self.lines.is_empty() {
+            return code;
+        }
+        let lines: Vec<_> = code.text().split_inclusive('\n').collect();
+        let matches_at = |line: usize, template: usize| trace(lines.get(line)?, self.lines.get(template)?);
+        // Lines such as `}` occur everywhere, so the place where most lines follow in a row wins.
+        let run_length = |line: usize, template: usize| {
+            let continues = |step: &usize| {
+                lines.get(line + step).is_some_and(|l| l.trim().is_empty())
+                    || matches_at(line + step, template + step).is_some()
+            };
+            (0..8).take_while(continues).count()
+        };
+
+        let mut known = self.candidates.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut located, mut offset, mut expected) = (CodeBuilder::default(), 0, None);
+        for (line, &text) in lines.iter().enumerate() {
+            let best = expected.filter(|&next| matches_at(line, next).is_some()).or_else(|| {
+                let search =
+                    || (0..self.lines.len()).filter(|&template| matches_at(line, template).is_some()).collect();
+                let candidates = known.entry(text.to_owned()).or_insert_with(search);
+                candidates.iter().copied().rev().max_by_key(|&template| run_length(line, template))
+            });
+            match best.and_then(|template| matches_at(line, template)) {
+                Some(pieces) => pieces.into_iter().for_each(|(text, written)| located.push(text, written)),
+                None => located.push(text, code.span(offset..offset + text.len()).in_file()),
+            }
+            expected = best.or(expected).map(|template| template + 1);
+            offset += text.len();
+        }
+        located.finish(View::Decoded)
+    }
 }
 
 /// Splits a line of code by where each part stands in a line of a template, if it could come from it.

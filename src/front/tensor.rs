@@ -56,6 +56,16 @@ pub struct Content {
     pub shape: Option<Shape>,
 }
 
+impl Content {
+    /// Floats that are loaded count as sound, so those that must be more than floats are listed.
+    fn checkable(self, is_restricted: bool) -> Self {
+        match &self.values {
+            Values::Loaded(file) if is_restricted => Self { values: Values::Listed(file.values().collect()), ..self },
+            _ => self,
+        }
+    }
+}
+
 impl TensorSpec {
     pub fn of(content: Spanned<Content>) -> Self {
         Self { span: content.span.clone(), shape: None, dtype: None, is_raw: false, content: Some(content) }
@@ -111,7 +121,7 @@ impl TensorSpec {
 pub fn read(node: Node<'_>, loader: &Loader) -> Option<TensorSpec> {
     match node.value {
         Value::Object(_) => from_object(&node.object(&[CONTENT_KEYS, TENSOR_KEYS])?, loader),
-        _ => Some(TensorSpec::of(node.spanned(listed(node)?))),
+        _ => Some(TensorSpec::of(node.spanned(listed(node, loader)?))),
     }
 }
 
@@ -122,7 +132,7 @@ pub fn from_object(object: &Object<'_>, loader: &Loader) -> Option<TensorSpec> {
     let content = object.one_of(CONTENT_KEYS).map(|node| {
         let generated = |generator| Content { values: Values::Generated(generator), shape: None };
         Some(node.spanned(match node.key {
-            "data" => listed(node)?,
+            "data" => listed(node, loader)?.checkable(is_raw || dtype.is_some_and(|it| it != Dtype::Float32)),
             "fill" => generated(Generator::Fill(element(node)?)),
             "range" => generated(range(node)?),
             "random" => generated(random(node, dtype)?),
@@ -145,8 +155,11 @@ pub fn shape(node: Node<'_>) -> Option<Shape> {
     node.faults.absorb(Shape::new(sizes.into_iter().collect::<Option<_>>()?).map_err(|error| error.or_at(&node.span())))
 }
 
-/// A number or nested arrays of them.
-fn listed(node: Node<'_>) -> Option<Content> {
+/// A number, nested arrays of them, or a script's typed array.
+fn listed(node: Node<'_>, loader: &Loader) -> Option<Content> {
+    if let Some(array) = loader.attached(node) {
+        return Some(array);
+    }
     let (values, shape) = numbers(node)?;
     Some(Content { values: Values::Listed(values.into()), shape: Some(shape) })
 }

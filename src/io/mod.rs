@@ -2,6 +2,7 @@
 
 mod interrupt;
 pub mod npy;
+pub mod parcel;
 pub mod picture;
 
 use std::fs::{self, File, TryLockError};
@@ -21,6 +22,7 @@ use crate::tensor::Shape;
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
+pub const STDIN_NAME: &str = "<stdin>";
 
 /// The path as reports give it: without `.` and `folder/..`, which GitHub matches to no file.
 pub fn name_of(path: &Path) -> String {
@@ -35,6 +37,11 @@ pub fn name_of(path: &Path) -> String {
         }
     }
     if plain.as_os_str().is_empty() { path } else { &plain }.display().to_string()
+}
+
+/// The path from the current folder, if it lies within that.
+pub fn seen_from_here(path: &Path) -> PathBuf {
+    std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_owned()
 }
 
 pub fn cannot(action: &str, path: &Path, error: impl std::fmt::Display) -> Error {
@@ -78,7 +85,7 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>> {
         reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
     };
     let (name, bytes) = match path.to_str() {
-        Some(STDIN) => ("<stdin>".to_owned(), read(&mut io::stdin())),
+        Some(STDIN) => (STDIN_NAME.to_owned(), read(&mut io::stdin())),
         _ => (name_of(path), File::open(path).and_then(|mut file| read(&mut file))),
     };
     let bytes = bytes.map_err(|error| cannot("read", path, error))?;

@@ -281,10 +281,11 @@ impl Sequencer<'_> {
             *argument = match self.module[self.module[function].parameters[at]].storage {
                 Storage::Parameter(direction @ (Direction::Out | Direction::InOut)) => {
                     let target = self.place(*argument);
-                    let (ty, initial) =
-                        (self.module[target].ty.clone(), (direction == Direction::InOut).then_some(target));
+                    let Expr { ty, precision, tokens, .. } = self.module[target].clone();
+                    let initial = (direction == Direction::InOut).then_some(target);
                     let passed = self.module.local("passed", ty, initial, &mut self.output);
-                    copies.push(self.assignment(target, passed, self.module[target].tokens.clone()));
+                    (self.module[passed].precision, self.module[passed].tokens) = (precision, tokens.clone());
+                    copies.push(self.assignment(target, passed, tokens));
                     passed
                 }
                 _ if at < last_tangled => self.saved(*argument),

@@ -27,7 +27,7 @@ pub(super) fn start_globals_in(module: &mut Module, entry: FunctionId) {
 /// Mesa stores anything at all for a fragment shader that has no output.
 pub fn ensure_colour_output(module: &mut Module, entry: FunctionId) {
     if module.colour_output(entry).is_none() {
-        let colour = module.variables.alloc(Variable::new("colour", Type::VEC4, Storage::Output));
+        let colour = module.variables.alloc(Variable::new("glc_colour", Type::VEC4, Storage::Output));
         module.globals.push(StmtKind::Declare(colour, None).into());
     }
 }

@@ -174,6 +174,15 @@ impl Tensor {
         Number::new(self.value(index), self.dtype())
     }
 
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.data {
+            Data::Float32(values) => bytemuck::cast_slice(values),
+            Data::Int32(values) => bytemuck::cast_slice(values),
+            Data::Bool(values) => values,
+            Data::Uint32(values) => bytemuck::cast_slice(values),
+        }
+    }
+
     pub(crate) fn as_floats(&self) -> Option<&[f32]> {
         if let Data::Float32(values) = &self.data { Some(values) } else { None }
     }

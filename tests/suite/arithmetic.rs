@@ -136,6 +136,8 @@ fn precision_follows_the_rules_of_the_language_on_both_targets() {
         ("float f(mediump float a) { return a; }", "setOutput(f(v));", half(v)),
         ("mediump float f(float a) { return a; }", "setOutput(f(v));", half(v)),
         ("void f(float a, out float b) { b = a; }", "mediump float m; f(v, m); setOutput(m);", half(v)),
+        ("void f(inout float b) { b += 0.3; }", "mediump float m = 1000.0; f(m); setOutput(m);", half(1000.3)),
+        ("void f(inout mediump float b) {}", "float h = v; f(h); setOutput(h);", half(v)),
         ("struct S { mediump float m; float h; };", "S s = S(v, v); setOutput(s.h - s.m);", v - half(v)),
         ("", "mediump vec2 p = vec2(v); setOutput(length(p));", f32::INFINITY),
         ("", "setOutput(gl_FragCoord.x + 4096.0);", 4096.5),

@@ -76,7 +76,7 @@ fn first_word(text: &Value) -> String {
 
 #[test]
 fn a_store_that_softpipe_would_misplace_goes_to_the_reference_engine() {
-    for store in ["float a[3]; a[k] = 5.0; setOutput(a[1]);", "mat3 m; m[k] = vec3(5); setOutput(m[1].z);"] {
+    for store in ["float a[5]; a[k] = 5.0; setOutput(a[1]);", "mat3 m[5]; m[k][2] = vec3(5); setOutput(m[1][2].z);"] {
         let folder =
             Folder::with(kernel(&format!("void main() {{ int k = getOutputCoords(); {store} }}"), Value::Null));
         let reason = "reference, since softpipe misplaces a store whose index differs between outputs";

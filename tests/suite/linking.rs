@@ -43,7 +43,6 @@ fn each_mismatch_is_found_and_its_nearest_fix_passes() {
             "struct S { bool a, b; }; uniform S u;",
             "u.a",
         ),
-        (100, "attribute float u;", "uniform float u;", "const float u = 1.0;", "u"),
     ] {
         let folder = pair(version, vertex, wrong, [used; 2]);
         folder.glc("check a.vert a.frag").expect(0);
@@ -56,6 +55,7 @@ fn each_mismatch_is_found_and_its_nearest_fix_passes() {
 fn what_a_stage_does_not_use_is_not_held_against_it() {
     pair(100, "", "varying float v;", ["1", "1"]).glc(LINK).expect(0);
     pair(100, "varying vec2 v;", "varying vec3 v;", ["v.x", "1"]).glc(LINK).expect(0);
+    pair(100, "attribute float u;", "uniform float u;", ["u", "u"]).glc(LINK).expect(0);
     pair(100, "varying float v;", "", ["v", "1"]).glc(LINK).expect(0);
     pair(100, "uniform float u;", "uniform float u;", ["1", "u"]).glc(LINK).expect(0);
     assert_eq!(pair(100, "uniform vec2 u;", "uniform float u;", ["1", "u"]).error(LINK, 1)["code"], "link-mismatch");

@@ -32,7 +32,6 @@ impl DriverShader {
             Some(UniformBits { name, scalar, columns: 1, rows: 4, bits: bits.to_vec() })
         });
         // GL ES links only shaders of one version, and a guard raises the fragment shader's.
-
         let versioned =
             |text: String| if own.source.is_guarded { text.replacen("#version 300", "#version 310", 1) } else { text };
         let mesh = Mesh { attributes: attributes.collect(), corners: drawing.mesh.corners() };

@@ -1,14 +1,29 @@
 //! Settles what a case's result is held to.
 
+use super::Resolution;
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::front::draft::ExpectedSpec;
+use crate::front::draft::{ExpectedSpec, Layer};
 use crate::front::faults::Faults;
 use crate::program::{Case, Expected, Tolerances};
 use crate::tensor::{Dtype, Shape};
 
+pub fn of_layers(layers: &[&Layer], case: &Case, request: &Resolution<'_>, faults: &Faults) -> Option<Expected> {
+    let overlooked = Faults::default();
+    let is_whole = !faults.has_errors();
+    let faults = if request.loader.reads_expected { faults } else { &overlooked };
+    let supplied = match layers.iter().rfind(|layer| layer.has_expected_values) {
+        // Faulty values do not let the file's own show through.
+        Some(layer) => layer.expected.as_ref().map(|_| None)?,
+        None if is_whole => Some(ExpectedSpec::of(faults.absorb(request.loader.expected_by_script(case)?)?)),
+        None => return None,
+    };
+    let specs = Vec::from_iter(layers.iter().filter_map(|layer| layer.expected.as_ref()).chain(&supplied));
+    expected(&specs, case, faults)
+}
+
 /// The values of the last layer that has some, with each tolerance from the last that gives it.
-pub fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option<Expected> {
+fn expected(specs: &[&ExpectedSpec], case: &Case, faults: &Faults) -> Option<Expected> {
     let (tensor, result) = (&specs.iter().rfind(|spec| spec.tensor.content.is_some())?.tensor, case.result());
     let output = &result.output_shape;
     // A call's shape is not known yet.

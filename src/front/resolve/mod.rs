@@ -102,15 +102,10 @@ pub fn case(request: &Resolution<'_>, faults: &Faults) -> Option<Case> {
 
     let result = &mut passes.last_mut()?.kernel;
     result.output_dtype = draft.output_dtype.unwrap_or(result.output_dtype);
-    let specs: Vec<_> = layers().filter_map(|layer| layer.expected.as_ref()).collect();
-    let overlooked = Faults::default();
-    // Faulty values do not let the file's own show through.
-    let is_sound = layers().rfind(|layer| layer.has_expected_values).is_some_and(|layer| layer.expected.is_some());
-    let faults = if request.loader.reads_expected { faults } else { &overlooked };
     let (program_name, name) = (request.program_name.to_owned(), request.case_name.map(str::to_owned));
     let object = request.object.clone();
     let case = Case { program_name, name, object, inputs, passes, is_pipeline, is_variant: false, expected: None };
-    Some(Case { expected: is_sound.then(|| expected::expected(&specs, &case, faults)).flatten(), ..case })
+    Some(Case { expected: expected::of_layers(&Vec::from_iter(layers()), &case, request, faults), ..case })
 }
 
 fn tensors_of(layer: &Layer) -> impl Iterator<Item = Visible<'_>> {
