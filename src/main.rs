@@ -1,6 +1,6 @@
 //! The `glc` command.
 
-// It replaces `malloc` too, which ANGLE calls for every node of its trees.
+// On Linux it replaces `malloc` too, which ANGLE calls for every node of its trees.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

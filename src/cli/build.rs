@@ -107,7 +107,7 @@ impl Args {
         let present = match std::fs::read(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
             Err(error) if self.check => return Err(io::cannot("read", path, error)),
-            other => other.ok(),
+            other => other.ok().map(|bytes| export::with_plain_line_ends(&artifact.name, bytes)),
         };
         let status = if present.as_ref() == Some(&artifact.bytes) {
             "unchanged"

@@ -68,7 +68,8 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
 
     let stem = format!("{}.{}", file_stem(case), settings.target);
     let mut artifacts = Vec::new();
-    let mut add = |name: String, bytes: Vec<u8>| artifacts.push(Artifact { name, bytes });
+    let mut add =
+        |name: String, bytes: Vec<u8>| artifacts.push(Artifact { bytes: with_plain_line_ends(&name, bytes), name });
     if let Some(compiled) = glsl.as_ref().filter(|_| has(Emit::Frag)) {
         let extension = if settings.engine == Engine::Compute { "comp" } else { "frag" };
         for stage in compiled.all_stages() {
@@ -123,4 +124,12 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     }
     let limits = compute.iter().filter(|_| has_webgpu).flat_map(webgpu::exceeded_limits);
     Ok((artifacts, any.warnings.iter().cloned().chain(limits).collect()))
+}
+
+/// Git may check text out with CRLF, which must change neither what is built nor whether that is up to date.
+pub fn with_plain_line_ends(name: &str, bytes: Vec<u8>) -> Vec<u8> {
+    match str::from_utf8(&bytes) {
+        Ok(text) if !name.ends_with(".spv") && text.contains('\r') => text.replace("\r\n", "\n").into(),
+        _ => bytes,
+    }
 }

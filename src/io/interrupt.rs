@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::{flag, low_level};
+use signal_hook::{consts, flag, low_level};
 
 struct Gate {
     writers: Mutex<usize>,
@@ -16,8 +15,7 @@ struct Gate {
 static GATE: LazyLock<Gate> = LazyLock::new(|| {
     let gate = Gate { writers: Mutex::new(0), is_open: Arc::new(true.into()), pending: Arc::default() };
     // A handler would undo `nohup`, and the shell's shielding of a background job.
-    let ignored = ignored_signals().unwrap_or(0);
-    for signal in [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0) {
+    for signal in SIGNALS.into_iter().filter(|&signal| !is_ignored(signal)) {
         // Only signals that cannot be caught are refused.
         let _ = flag::register_usize(signal, Arc::clone(&gate.pending), signal as usize);
         let _ = flag::register_conditional_default(signal, Arc::clone(&gate.is_open));
@@ -25,10 +23,25 @@ static GATE: LazyLock<Gate> = LazyLock::new(|| {
     gate
 });
 
-/// One bit for each signal. Asking `sigaction` would take `unsafe`.
-fn ignored_signals() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
+#[cfg(unix)]
+const SIGNALS: [i32; 3] = [consts::SIGHUP, consts::SIGINT, consts::SIGTERM];
+#[cfg(windows)]
+const SIGNALS: [i32; 3] = [consts::SIGBREAK, consts::SIGINT, consts::SIGTERM];
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only writes the present one there.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Windows sends no Ctrl-C at all to a process that is to ignore it.
+#[cfg(windows)]
+fn is_ignored(_: i32) -> bool {
+    false
 }
 
 /// A signal that comes during `work` ends the process once no thread is in here.

@@ -1,19 +1,20 @@
 //! Reading and writing files. Everything that touches the disk for a user goes through here.
 
 mod interrupt;
+mod lock;
 pub mod npy;
 pub mod parcel;
 pub mod picture;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use atomic_write_file::AtomicWriteFile;
 
 pub use interrupt::uninterrupted;
+pub use lock::lock_folder;
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::limits::{MAX_COMPACT_ELEMENTS, MAX_TEXT_BYTES};
@@ -24,10 +25,10 @@ use crate::tensor::Shape;
 pub const STDIN: &str = "-";
 pub const STDIN_NAME: &str = "<stdin>";
 
-/// The path as reports give it: without `.` and `folder/..`, which GitHub matches to no file.
+/// The path as reports give it: without `.` and `folder/..`, which GitHub matches to no file, and with `/` on any system.
 pub fn name_of(path: &Path) -> String {
     let mut plain = PathBuf::new();
-    for part in path.components() {
+    for part in dunce::simplified(path).components() {
         // Above a link lies another folder than the one that holds the link.
         let is_real_folder = || plain.file_name().is_some() && plain.symlink_metadata().is_ok_and(|it| it.is_dir());
         match part {
@@ -36,7 +37,7 @@ pub fn name_of(path: &Path) -> String {
             _ => plain.push(part),
         }
     }
-    if plain.as_os_str().is_empty() { path } else { &plain }.display().to_string()
+    if plain.as_os_str().is_empty() { path } else { &plain }.display().to_string().replace(MAIN_SEPARATOR, "/")
 }
 
 /// The path from the current folder, if it lies within that.
@@ -122,21 +123,6 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
         })
     };
     attempt().map_err(|error| cannot("write", path, error))
-}
-
-/// Keeps other runs of glc from locking the folder until the result is dropped.
-pub fn lock_folder(folder: &Path) -> Result<File> {
-    const PATIENCE: Duration = Duration::from_secs(60);
-    let handle = File::open(folder).map_err(|error| cannot("lock", folder, error))?;
-    let started = Instant::now();
-    // A file system that has no locks gives another error, and is used without.
-    while let Err(TryLockError::WouldBlock) = handle.try_lock() {
-        if started.elapsed() > PATIENCE {
-            return Err(cannot("lock", folder, "another process has held it for a minute"));
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    Ok(handle)
 }
 
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -68,12 +70,15 @@ fn result(diagnostic: &Diagnostic) -> Value {
 }
 
 fn place(file: &str, span: Option<Span>) -> Value {
-    let scheme = if file.starts_with('/') { "file://" } else { "" };
+    let (scheme, path) = match file.split_once(":/").filter(|_| Path::new(file).is_absolute() && cfg!(windows)) {
+        Some((drive, rest)) => (format!("file:///{drive}:/"), rest),
+        None => (if file.starts_with('/') { "file://" } else { "" }.to_owned(), file),
+    };
     // GitHub wants a line even for what concerns a whole file.
     let region = span.map_or(json!({"startLine": 1}), |span| {
         let (start, end) = (span.start(), span.end());
         json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
     });
-    let uri = format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_PATHS));
+    let uri = format!("{scheme}{}", utf8_percent_encode(path, ESCAPED_IN_PATHS));
     json!({"artifactLocation": {"uri": uri}, "region": region})
 }

@@ -169,6 +169,7 @@ fn a_vertex_shader_computes_as_the_device_does() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn no_driver_may_be_named_with_it() {
     let folder = Folder::with(kernel(COPY, json!({"expected": [1, 2, 3]})));
     folder.write("own.json", r#"{"arithmetic": {"flushToZero": true}}"#);

@@ -1,14 +1,10 @@
 //! `--bless` leaves a suite that passes, and loses nothing.
 
-use std::fs::{self, File};
-use std::os::unix::fs::symlink;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, Stdio};
+use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Folder, GLC, Ran, kernel, wait_for};
+use crate::support::{Folder, kernel};
 
 /// A program that gives `size` times the value of `N`.
 fn constant(n: i32, size: usize, more: Value) -> String {
@@ -99,69 +95,84 @@ fn no_two_results_share_a_file() {
     assert_eq!(names_in(&folder), names);
 }
 
-#[test]
-fn results_are_found_again_through_links_and_under_odd_names() {
-    let folder = Folder::new();
-    folder.write("real/p.json", constant(1, 300, Value::Null)).write("a\\b.json", constant(1, 300, Value::Null));
-    symlink("real/p.json", folder.path.join("link.json")).unwrap();
-    bless_and_pass(&folder, "link.json a\\b.json");
-    change(&folder, "real/p.json", 2);
-    folder.write("p.expected.npy", "another's");
-    bless_and_pass(&folder, ".");
-    assert!(folder.path.join("link.json").is_symlink());
-    assert_eq!(folder.text("p.expected.npy"), "another's");
-}
+#[cfg(target_os = "linux")]
+mod with_links_locks_and_signals {
+    use std::fs::File;
+    use std::os::unix::fs::symlink;
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Child, Command, Stdio};
 
-/// Runs that have tested `p.json` and wait for the lock, which is given with them.
-fn waiting_runs<const N: usize>(folder: &Folder, flags: [&str; N]) -> ([Child; N], File) {
-    let lock = File::open(&folder.path).unwrap();
-    lock.lock().unwrap();
-    let runs = flags.map(|flags| {
-        let mut command = folder.command(&format!("test p.json --bless --format json {flags}"));
-        let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        std::io::Read::read_exact(run.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-        run
-    });
-    (runs, lock)
-}
+    use rustix::process::{Pid, Signal, kill_process};
 
-#[test]
-fn runs_at_once_keep_each_other_s_results_and_an_editor_s_changes() {
-    let program = constant(1, 300, json!({"cases": {"one": {}, "two": {"defines": {"N": 2}}}}));
-    let folder = Folder::with(&program);
-    let (runs, lock) = waiting_runs(&folder, ["--filter one", "--filter two"]);
-    assert_eq!(folder.text("p.json"), program);
-    drop(lock);
-    runs.into_iter().for_each(|run| _ = Ran::from(run.wait_with_output().unwrap()).expect(0));
-    assert_eq!(folder.glc("test p.json").last_line(), "2 passed, 0 failed");
+    use super::*;
+    use crate::support::{GLC, Ran, wait_for};
 
-    change(&folder, "p.json", 3);
-    let ([run], lock) = waiting_runs(&folder, ["--filter one"]);
-    change(&folder, "p.json", 1);
-    drop(lock);
-    assert!(Ran::from(run.wait_with_output().unwrap()).expect(2).stderr.contains("changed while its tests ran"));
-    folder.glc("test p.json").expect(0);
-}
+    #[test]
+    fn results_are_found_again_through_links_and_under_odd_names() {
+        let folder = Folder::new();
+        folder.write("real/p.json", constant(1, 300, Value::Null)).write("a\\b.json", constant(1, 300, Value::Null));
+        symlink("real/p.json", folder.path.join("link.json")).unwrap();
+        bless_and_pass(&folder, "link.json a\\b.json");
+        change(&folder, "real/p.json", 2);
+        folder.write("p.expected.npy", "another's");
+        bless_and_pass(&folder, ".");
+        assert!(folder.path.join("link.json").is_symlink());
+        assert_eq!(folder.text("p.expected.npy"), "another's");
+    }
 
-#[test]
-fn an_interrupt_waits_for_the_files_of_a_program_and_an_ignored_one_stays_ignored() {
-    let cases: Value = (0..40).map(|n| (format!("n{n}"), json!({}))).collect();
-    for (disposition, signal) in [("--default-signal=INT", Some(Signal::INT.as_raw())), ("--ignore-signal=INT", None)] {
-        let folder = Folder::with(constant(1, 300, json!({"cases": cases})));
-        // This keeps glc alive after the last write.
-        let report = Folder::new();
-        assert!(Command::new("mkfifo").arg(report.path.join("r.xml")).status().unwrap().success());
-        let mut command = Command::new("env");
-        command.args([disposition, GLC, "test", "p.json", "--bless", "--junit"]).arg(report.path.join("r.xml"));
-        let mut glc = command.current_dir(&folder.path).stdout(Stdio::null()).spawn().unwrap();
-        wait_for("a first file", || (names_in(&folder).len() > 1).then_some(()));
-        kill_process(Pid::from_child(&glc), Signal::INT).unwrap();
-        if signal.is_none() {
-            let _reader = File::options().read(true).write(true).open(report.path.join("r.xml")).unwrap();
-            assert!(glc.wait().unwrap().success());
-        }
-        assert_eq!(glc.wait().unwrap().signal(), signal);
-        assert_eq!(names_in(&folder).len(), 41);
+    /// Runs that have tested `p.json` and wait for the lock, which is given with them.
+    fn waiting_runs<const N: usize>(folder: &Folder, flags: [&str; N]) -> ([Child; N], File) {
+        let lock = File::open(&folder.path).unwrap();
+        lock.lock().unwrap();
+        let runs = flags.map(|flags| {
+            let mut command = folder.command(&format!("test p.json --bless --format json {flags}"));
+            let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            std::io::Read::read_exact(run.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+            run
+        });
+        (runs, lock)
+    }
+
+    #[test]
+    fn runs_at_once_keep_each_other_s_results_and_an_editor_s_changes() {
+        let program = constant(1, 300, json!({"cases": {"one": {}, "two": {"defines": {"N": 2}}}}));
+        let folder = Folder::with(&program);
+        let (runs, lock) = waiting_runs(&folder, ["--filter one", "--filter two"]);
+        assert_eq!(folder.text("p.json"), program);
+        drop(lock);
+        runs.into_iter().for_each(|run| _ = Ran::from(run.wait_with_output().unwrap()).expect(0));
+        assert_eq!(folder.glc("test p.json").last_line(), "2 passed, 0 failed");
+
+        change(&folder, "p.json", 3);
+        let ([run], lock) = waiting_runs(&folder, ["--filter one"]);
+        change(&folder, "p.json", 1);
+        drop(lock);
+        assert!(Ran::from(run.wait_with_output().unwrap()).expect(2).stderr.contains("changed while its tests ran"));
         folder.glc("test p.json").expect(0);
+    }
+
+    #[test]
+    fn an_interrupt_waits_for_the_files_of_a_program_and_an_ignored_one_stays_ignored() {
+        let cases: Value = (0..40).map(|n| (format!("n{n}"), json!({}))).collect();
+        for (disposition, signal) in
+            [("--default-signal=INT", Some(Signal::INT.as_raw())), ("--ignore-signal=INT", None)]
+        {
+            let folder = Folder::with(constant(1, 300, json!({"cases": cases})));
+            // This keeps glc alive after the last write.
+            let report = Folder::new();
+            assert!(Command::new("mkfifo").arg(report.path.join("r.xml")).status().unwrap().success());
+            let mut command = Command::new("env");
+            command.args([disposition, GLC, "test", "p.json", "--bless", "--junit"]).arg(report.path.join("r.xml"));
+            let mut glc = command.current_dir(&folder.path).stdout(Stdio::null()).spawn().unwrap();
+            wait_for("a first file", || (names_in(&folder).len() > 1).then_some(()));
+            kill_process(Pid::from_child(&glc), Signal::INT).unwrap();
+            if signal.is_none() {
+                let _reader = File::options().read(true).write(true).open(report.path.join("r.xml")).unwrap();
+                assert!(glc.wait().unwrap().success());
+            }
+            assert_eq!(glc.wait().unwrap().signal(), signal);
+            assert_eq!(names_in(&folder).len(), 41);
+            folder.glc("test p.json").expect(0);
+        }
     }
 }

@@ -73,6 +73,7 @@ fn with_unread(folder: &Folder, command: &str, inputs: &[Value]) -> Ran {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Linux's shell")]
 fn data_that_is_never_read_takes_little_memory() {
     let folder = Folder::new();
     let black =

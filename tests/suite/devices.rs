@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::support::{COPY, Folder, GLC, Ran, assert_snapshot, kernel};
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn byte_read_back_keeps_every_bit_but_those_of_subnormals_in_webgl1() {
     let mut state = 0x2545_f491_u32;
     let random = std::iter::repeat_with(|| {
@@ -57,6 +58,7 @@ fn half_floats_are_stored_to_the_nearest_on_every_renderer() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn a_loop_that_llvmpipe_cannot_guard_goes_to_the_reference_engine() {
     let mut command = Folder::at("tests/programs").command("test long_sum.json --gpu llvmpipe");
     let ran = Ran::from(command.env("MESA_GLES_VERSION_OVERRIDE", "3.0").output().unwrap()).expect(0);
@@ -107,6 +109,7 @@ fn the_matrix_tells_the_causes_apart() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn info_reports_what_trying_shows() {
     let info = |extensions: &str| {
         let ran: Ran = Folder::new()
@@ -138,6 +141,7 @@ fn building_and_checking_need_no_driver() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn bench_times_each_phase_of_each_engine() {
     let ran =
         Folder::at("programs").glc("bench matmul.json --engine fragment,compute --runs 3 --format json").expect(0);

@@ -32,6 +32,7 @@ fn run_scenario(text: &str) -> (String, Ran) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn each_code_has_a_snapshot() {
     let mut seen = BTreeSet::from(NOT_PROVOKED.map(str::to_owned));
     let titles = regex::Regex::new(r"(?m)^(?:error|warning)\[([a-z0-9-]+)\]").unwrap();
@@ -115,6 +116,7 @@ fn input_past_a_limit_is_refused_and_odd_input_does_not_crash() {
         );
     }
     assert_eq!(Folder::with("[".repeat(100_000)).glc("check p.json --format json").expect(1).codes(), ["invalid-json"]);
+    #[cfg(unix)]
     assert_eq!(Folder::new().glc("check /dev/zero --format json").expect(1).codes(), ["limit-exceeded"]);
 }
 

@@ -58,6 +58,7 @@ fn shape_uniforms_give_one_text_for_many_shapes() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn what_people_see() {
     for (name, arguments) in [
         ("run", "run transpose.json"),

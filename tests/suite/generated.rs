@@ -38,11 +38,13 @@ fn assert_devices_agree(language: Language) {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn devices_agree_exactly_on_essl_100() {
     assert_devices_agree(Language::Essl100);
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn devices_agree_exactly_on_essl_300() {
     assert_devices_agree(Language::Essl300);
 }

@@ -130,6 +130,7 @@ fn what_cannot_be_exported_is_refused_on_its_line() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn a_runner_tells_of_its_last_run_and_outlives_a_timeout() {
     let compile = |code: &str, more: Value| case(&kernel(code, more)).compile(&Settings::default()).unwrap();
     let lossy = "uniform float large; void main() { setOutput((large + getXAtOutCoords()) - large); }";

@@ -1,4 +1,4 @@
-//! Tests of the `glc` binary and of the library's public API. Those that run shaders need a GL driver.
+//! Tests of the `glc` binary and of the library's public API. On Linux they need Mesa.
 
 mod arithmetic;
 mod blame;
@@ -8,6 +8,7 @@ mod calls;
 mod canvas;
 mod cases;
 mod data_files;
+#[cfg(target_os = "linux")]
 mod device_choice;
 mod devices;
 mod diagnostics;
@@ -24,6 +25,7 @@ mod modules;
 mod pictures;
 mod portability;
 mod reports;
+#[cfg(target_os = "linux")]
 mod robustness;
 mod sampling;
 mod sanitizer;

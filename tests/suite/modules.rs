@@ -84,12 +84,16 @@ fn a_reference_gets_the_inputs_and_uniforms_that_the_kernel_gets() {
 #[test]
 fn long_typed_arrays_keep_their_values_and_are_held_to_their_type() {
     let folder = Folder::new();
-    let module = |inputs: &str| folder.write("k.mjs", format!("export default {};", scaling(&format!("inputs: {{x: {inputs}}}"))));
+    let module = |inputs: &str| {
+        folder.write("k.mjs", format!("export default {};", scaling(&format!("inputs: {{x: {inputs}}}"))))
+    };
     for class in ["Float32Array", "Float64Array", "Int16Array", "Int32Array"] {
-        let data = module(&format!("{{shape: [3, 100], data: {class}.from({{length: 300}}, (_, i) => i - 7)}}")).data("k.mjs");
+        let data =
+            module(&format!("{{shape: [3, 100], data: {class}.from({{length: 300}}, (_, i) => i - 7)}}")).data("k.mjs");
         assert_eq!(data, Vec::from_iter((0..300).map(|at| f64::from(2 * (at - 7)))), "{class}");
     }
-    let ran = module("{dtype: 'int32', data: new Float32Array(300).fill(0.5)}").glc("run k.mjs --format json").expect(1);
+    let ran =
+        module("{dtype: 'int32', data: new Float32Array(300).fill(0.5)}").glc("run k.mjs --format json").expect(1);
     assert!(ran.codes().contains(&"invalid-value".to_owned()));
 }
 
@@ -103,7 +107,10 @@ fn blessing_writes_beside_the_module() {
     folder.glc("test k.mjs --bless").expect(0);
     assert_eq!(folder.glc("test k.mjs").expect(0).last_line(), "2 passed, 0 failed");
     assert_eq!(folder.text("k.mjs"), module);
-    assert!(folder.text("k.mjs.expected.json").contains("[1.5, 1.5]") && folder.path.join("k.mjs.k-0.expected.npy").exists());
+    assert!(
+        folder.text("k.mjs.expected.json").contains("[1.5, 1.5]")
+            && folder.path.join("k.mjs.k-0.expected.npy").exists()
+    );
 
     folder.write("k.mjs", module.replace("1.5", "2.5").replace("k: 2", "k: 3"));
     assert_eq!(folder.glc("test k.mjs").expect(1).last_line(), "0 passed, 2 failed");
@@ -115,7 +122,10 @@ fn blessing_writes_beside_the_module() {
 fn a_typo_in_an_imported_template_is_reported_once_on_its_line() {
     for (key, template) in [
         ("variableNames: [], outputShape: [n], userCode", "\nvoid main() {\n  float n = ${n}.0;\n  setOutput(m);\n}"),
-        ("size: [n, n], fragmentCode", "precision highp float;\nvoid main() {\n  float n = ${n}.0;\n  gl_FragColor = vec4(m);\n}"),
+        (
+            "size: [n, n], fragmentCode",
+            "precision highp float;\nvoid main() {\n  float n = ${n}.0;\n  gl_FragColor = vec4(m);\n}",
+        ),
     ] {
         let folder = Folder::new();
         folder.write("lib/code.mjs", format!("export const code = n => `{template}`;"));
@@ -140,7 +150,8 @@ fn an_object_may_keep_fields_of_its_own() {
     let class = "class One { variableNames = []; outputShape = [1]; target = 3; self = this; size = 'large';
         userCode = 'void main() { setOutput(1.0); }'; }";
     for (export, codes) in [("new One()", &[][..]), ("{...new One()}", &["unknown-key"])] {
-        let ran = Folder::new().write("k.mjs", format!("{class} export default {export};")).glc("run k.mjs --format json");
+        let ran =
+            Folder::new().write("k.mjs", format!("{class} export default {export};")).glc("run k.mjs --format json");
         assert_eq!(ran.codes(), codes);
         assert_eq!(ran.expect(0).data(), [1.0]);
     }

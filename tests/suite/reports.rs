@@ -26,6 +26,7 @@ fn a_fault_is_annotated_once() {
 }
 
 #[test]
+#[cfg(unix)]
 fn paths_have_no_detours_but_those_through_links() {
     let folder = shared_fault();
     assert!(folder.glc("check ./kernels --format github").stdout.contains(",file=lib/k.glsl,"));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, kernel};
+use crate::support::{Folder, HAS_MESA, kernel};
 
 /// Both devices give exactly `wanted`, and llvmpipe does so itself.
 #[track_caller]
@@ -10,7 +10,8 @@ fn assert_gives_with(flags: &str, mut program: Value, wanted: &[f64]) {
     program["expected"] = json!({"data": wanted, "atol": 0, "rtol": 0});
     let ran = Folder::with(&program).glc(&format!("test p.json --gpu reference,llvmpipe --format json {flags}"));
     assert_eq!(ran.status, Some(0), "{flags}: {:.300}\n{}", program["userCode"].to_string(), ran.stderr);
-    assert!(ran.objects("gpus")[0]["gpus"][1]["renderer"].as_str().unwrap().starts_with("llvmpipe"), "{}", ran.stdout);
+    let renderer = ran.objects("gpus")[0]["gpus"][1]["renderer"].to_string();
+    assert_eq!(renderer.contains("llvmpipe"), HAS_MESA, "{renderer}");
 }
 
 /// In `body`, `o` is the output's index from 0 to 2, and `v` is one more.

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 pub const GLC: &str = env!("CARGO_BIN_EXE_glc");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// Elsewhere the reference engine takes the place of a driver that a command names.
+pub const HAS_MESA: bool = cfg!(target_os = "linux");
 pub const COPY: &str = "void main() { setOutput(getXAtOutCoords()); }";
 
 pub fn seeded(cases: u32) -> Config {
@@ -60,6 +62,8 @@ impl Folder {
     /// `arguments` are separated by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(GLC);
+        let without_mesa = arguments.replace("llvmpipe", "reference").replace("softpipe", "reference");
+        let arguments = if HAS_MESA { arguments } else { &without_mesa };
         command.args(arguments.split(' ')).current_dir(&self.path).env_remove("CLICOLOR_FORCE").env_remove("GLC_GPU");
         command
     }
@@ -132,6 +136,7 @@ pub fn assert_snapshot(name: &str, text: &str) {
 }
 
 /// The limit only keeps a broken test from hanging.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(120);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::canvas::{picture, shader};
-use crate::support::Folder;
+use crate::support::{Folder, HAS_MESA};
 
 /// `varyings` is written with `VARYING` for `in` and `out`. The attribute `position` goes straight to `gl_Position`.
 fn mesh(varyings: &str, vertex: &str, fragment: &str, mut more: Value) -> Folder {
@@ -23,7 +23,10 @@ fn with_no_attributes_one_triangle_covers_the_picture() {
     let wanted = picture([4, 2], |x, y| [3.0 * (x / 2.0 - 1.0), 3.0 * (y - 1.0), x / 4.0, y / 2.0]);
     let run = "a.frag --vertex a.vert --size 4x2 --output-format rgba32f -u gain=3";
     folder.assert_draws(run, &wanted, 1e-5);
-    assert!(folder.glc(&format!("run {run} --gpu llvmpipe")).expect(0).last_line().contains(", on llvmpipe"));
+    assert_eq!(
+        folder.glc(&format!("run {run} --gpu llvmpipe")).expect(0).last_line().contains(", on llvmpipe"),
+        HAS_MESA
+    );
     assert_eq!(folder.error("run a.vert", 2)["code"], "usage");
 }
 

@@ -68,6 +68,7 @@ fn used_files_keep_their_own_tensors_and_faults_at_the_same_offsets() {
 }
 
 #[test]
+#[cfg(unix)]
 fn linked_folders_are_searched_once() {
     let (folder, program) = (Folder::new(), kernel(COPY, json!({"expected": [1, 2, 3]})).to_string());
     folder.write("suite/own/a.json", &program).write("elsewhere/b.json", &program);
@@ -174,6 +175,7 @@ fn watch_changes(folder: &Folder, program: &str, file: &str, first_error: &str, 
 
 /// In its `console` blocks, a line after `$ ` is run, and each line below it must be printed.
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Linux's shell")]
 fn the_tutorial_works_as_written() {
     let (tutorial, folder) = (Folder::at("docs").text("tutorial.md"), Folder::new());
     let path = format!("{}:{}", std::path::Path::new(GLC).parent().unwrap().display(), std::env::var("PATH").unwrap());
@@ -212,4 +214,17 @@ fn the_manual_commands_print_what_they_promise() {
             "{command}"
         );
     }
+}
+
+#[test]
+fn line_ends_change_neither_what_is_built_nor_whether_it_is_up_to_date() {
+    let code = "void main() {\n  setOutput(1.0);\n}\n";
+    let [plain, windows] = [code.to_owned(), code.replace('\n', "\r\n")].map(|code| {
+        let folder = Folder::with(json!({"outputShape": [1], "userCodeFile": "p.glsl"}));
+        folder.write("p.glsl", code).glc("build p.json -o out").expect(0);
+        folder
+    });
+    let built = plain.text("out/p.webgl2.frag");
+    assert_eq!(windows.text("out/p.webgl2.frag"), built);
+    windows.write("out/p.webgl2.frag", built.replace('\n', "\r\n")).glc("build p.json -o out --check").expect(0);
 }

@@ -92,6 +92,7 @@ fn explain_failure(failure: &Failure) -> Diagnostic {
             .with_help("install Mesa's EGL: `apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri` on Debian or Ubuntu")
             .with_help("Fedora has it in `mesa-libEGL` and `mesa-dri-drivers`, and Arch in `mesa`")
             .with_help(without_driver),
+        Failure::NotLinux => error(Code::NoDriver).with_help(without_driver),
         Failure::NoOpenGlEs => error(Code::NoDriver)
             .with_help("some builds of Mesa leave it out, such as conda-forge's: use your system's own")
             .with_help(without_driver),

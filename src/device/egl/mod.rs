@@ -8,6 +8,8 @@ mod protocol;
 mod requirements;
 mod server;
 mod shader;
+#[cfg_attr(not(target_os = "linux"), path = "no_socket.rs")]
+mod socket;
 mod worker;
 
 pub use driver::{Driver, Readback};

@@ -1,27 +1,16 @@
 //! The worker process: it owns a GL context and does what it is asked.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Signal, getpid, kill_process};
 
 use super::gl::{self, Capabilities, Context, Extent, Failure, Objects};
 use super::protocol::{Greeting, Opening, Request, Status, receive, send};
+use super::socket::Socket;
 use crate::device::Id;
 
 /// Serves the socket that is standard input, until it closes.
 pub fn serve() -> io::Result<()> {
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let watched = socket.try_clone()?;
-    // The main thread may be stuck in an endless shader when glc dies, and so may the driver's exit handlers.
-    std::thread::spawn(move || {
-        while poll(&mut [PollFd::new(&watched, PollFlags::empty())], None).is_err() {}
-        kill_process(getpid(), Signal::KILL)
-    });
-
-    let (mut input, mut output) = (BufReader::new(&socket), BufWriter::new(&socket));
+    let socket = Socket::of_worker()?;
+    let (mut input, mut output) = (BufReader::new(socket.try_clone()?), BufWriter::new(socket));
     let context = match receive(&mut input)? {
         Opening::Context(gpu) => Context::open(&gpu),
         Opening::ListGpus => return send(&mut output, &gl::list_gpus()),
@@ -42,8 +31,8 @@ struct Server<'a> {
     context: &'a Context,
     objects: Objects<'a>,
     failure: Option<Failure>,
-    input: BufReader<&'a UnixStream>,
-    output: BufWriter<&'a UnixStream>,
+    input: BufReader<Socket>,
+    output: BufWriter<Socket>,
 }
 
 impl<'a> Server<'a> {

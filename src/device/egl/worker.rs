@@ -2,8 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -13,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::explain;
 use super::gl::{Capabilities, Extent, Failure, Gpu, Trials};
 use super::protocol::{Opening, Request, WORKER_ARGUMENT, receive, send};
+use super::socket::Socket;
 use crate::device::{Id, Timings};
 use crate::diagnostic::Error;
 
@@ -28,42 +27,10 @@ pub enum Halt {
     CannotStart(String),
 }
 
-/// A socket whose reads and writes all end at one deadline.
-struct Timed {
-    socket: UnixStream,
-    deadline: Instant,
-}
-
-impl Timed {
-    fn time_left(&self) -> io::Result<Option<Duration>> {
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        if left.is_zero() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
-    }
-}
-
-impl Read for Timed {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.socket.set_read_timeout(self.time_left()?)?;
-        self.socket.read(buffer)
-    }
-}
-
-impl Write for Timed {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.socket.set_write_timeout(self.time_left()?)?;
-        // The timeout starts anew whenever a little more fits, so one write must stay small.
-        self.socket.write(&bytes[..bytes.len().min(1 << 20)])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 struct Process {
     child: Child,
-    input: BufReader<Timed>,
-    output: BufWriter<Timed>,
+    input: BufReader<Socket>,
+    output: BufWriter<Socket>,
     printed: File,
     /// It has timed out or died, or its context may be lost.
     is_spoilt: bool,
@@ -72,22 +39,18 @@ struct Process {
 impl Process {
     fn start(executable: &Path, prefers_softpipe: bool, opening: &Opening) -> Result<Self, Halt> {
         let spawn = || {
-            let (ours, theirs) = UnixStream::pair()?;
+            let (mut ours, theirs) = Socket::pair()?;
             let printed = tempfile::tempfile().or_else(|_| File::options().read(true).write(true).open("/dev/null"))?;
             let mut command = Command::new(executable);
-            command
-                .arg(WORKER_ARGUMENT)
-                .stdin(OwnedFd::from(theirs))
-                .stdout(Stdio::null())
-                .stderr(printed.try_clone()?);
+            command.arg(WORKER_ARGUMENT).stdin(theirs).stdout(Stdio::null()).stderr(printed.try_clone()?);
             command.envs(prefers_softpipe.then_some(("GALLIUM_DRIVER", "softpipe")));
-            let timed = |socket| Timed { socket, deadline: Instant::now() + START_LIMIT };
-            let (input, output) =
-                (BufReader::new(timed(ours.try_clone()?)), BufWriter::with_capacity(1 << 16, timed(ours)));
+            ours.set_deadline(Instant::now() + START_LIMIT);
+            let (input, output) = (BufReader::new(ours.try_clone()?), BufWriter::with_capacity(1 << 16, ours));
             Ok(Self { child: command.spawn()?, input, output, printed, is_spoilt: false })
         };
-        let mut process: Self = spawn().map_err(|error: io::Error| {
-            Halt::CannotStart(format!("cannot start `{}` as a worker: {error}", executable.display()))
+        let mut process: Self = spawn().map_err(|error: io::Error| match error.kind() {
+            io::ErrorKind::Unsupported => Halt::Failed(Failure::NotLinux),
+            _ => Halt::CannotStart(format!("cannot start `{}` as a worker: {error}", executable.display())),
         })?;
         process.talk(|process| send(&mut process.output, opening))?;
         Ok(process)
@@ -165,8 +128,8 @@ impl Worker {
     }
 
     pub fn set_deadline(&mut self, deadline: Instant) {
-        self.process.input.get_mut().deadline = deadline;
-        self.process.output.get_mut().deadline = deadline;
+        self.process.input.get_mut().set_deadline(deadline);
+        self.process.output.get_mut().set_deadline(deadline);
     }
 
     /// Sends a request that gets no answer. A failure shows at the next one that does.

@@ -8,14 +8,9 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use glow::HasContext;
-use glutin::api::egl::context::PossiblyCurrentContext;
-use glutin::api::egl::device::Device;
-use glutin::api::egl::display::Display;
-use glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
-use glutin::context::{ContextApi, ContextAttributesBuilder, Robustness, Version};
-use glutin::display::GlDisplay;
 use serde::{Deserialize, Serialize};
 
+use super::display::{Current, Device};
 use super::unwrapped::Unwrapped;
 use super::{Failure, Result};
 
@@ -73,8 +68,7 @@ impl fmt::Display for Gpu {
 
 pub struct Context {
     gl: glow::Context,
-    /// It is not `Send`, which keeps this context on the thread where it is current.
-    _egl: PossiblyCurrentContext,
+    _current: Current,
     pub renderer: String,
     pub unwrapped: Unwrapped,
     /// By their text. There are only a few, and each kernel needs one.
@@ -89,18 +83,10 @@ impl Deref for Context {
     }
 }
 
-fn is_software(device: &Device) -> bool {
-    device.extensions().contains("EGL_MESA_device_software")
-}
-
 /// Hardware first.
 fn devices() -> Result<Vec<Device>> {
-    let devices = Device::query_devices().map_err(|error| match error.error_kind() {
-        glutin::error::ErrorKind::NotFound => Failure::NoDriver("libEGL was not found".into()),
-        _ => Failure::NoDriver("EGL lists no device".into()),
-    });
-    let mut devices: Vec<_> = devices?.collect();
-    devices.sort_by_key(is_software);
+    let mut devices = Device::all()?;
+    devices.sort_by_key(Device::is_software);
     Ok(devices)
 }
 
@@ -117,7 +103,7 @@ impl Context {
         let (mut why_not, mut has_any) = (Failure::NoDriver("EGL lists no device".to_owned()), false);
         for (number, device) in devices.iter().enumerate() {
             let is_candidate = match gpu {
-                Gpu::Software => is_software(device),
+                Gpu::Software => device.is_software(),
                 Gpu::Number(wanted) => *wanted == number,
                 _ => true,
             };
@@ -138,34 +124,10 @@ impl Context {
     }
 
     fn on(device: &Device) -> Result<Self> {
-        let template = ConfigTemplateBuilder::new().with_api(Api::GLES3).with_surface_type(ConfigSurfaceTypes::empty());
-        let template = template.with_alpha_size(0).with_depth_size(0).with_stencil_size(0).build();
-        let attributes = |robustness| {
-            let es3 = ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0))));
-            es3.with_robustness(robustness).build(None)
-        };
-        // Only a robust context reports that the GPU was reset, which would otherwise be a silent wrong result.
-        let robustness = if is_software(device) { Robustness::NotRobust } else { Robustness::RobustLoseContextOnReset };
-        let no_driver = |error: glutin::error::Error| Failure::NoDriver(error.to_string());
-        // SAFETY: glutin asks that native handles be valid, and none is passed. The loader's
-        // functions belong to the context, which is current by the time that they are loaded.
-        unsafe {
-            let display = Display::with_device(device, None).map_err(no_driver)?;
-            let config = display
-                .find_configs(template)
-                .ok()
-                .and_then(|mut configs| configs.next())
-                .ok_or(Failure::NoOpenGlEs)?;
-            let egl = (display.create_context(&config, &attributes(robustness)))
-                .or_else(|_| display.create_context(&config, &attributes(Robustness::NotRobust)))
-                .map_err(|_| Failure::NoOpenGlEs)?
-                .make_current_surfaceless()
-                .map_err(no_driver)?;
-            let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
-            let renderer = gl.get_parameter_string(glow::RENDERER);
-            let unwrapped = Unwrapped::load(&gl, |name| display.get_proc_address(name));
-            Ok(Self { gl, _egl: egl, renderer, unwrapped, vertex_shaders: RefCell::default() })
-        }
+        let (gl, unwrapped, current) = device.open()?;
+        // SAFETY: it takes no pointer.
+        let renderer = unsafe { gl.get_parameter_string(glow::RENDERER) };
+        Ok(Self { gl, _current: current, renderer, unwrapped, vertex_shaders: RefCell::default() })
     }
 
     pub fn is_software(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The GL driver, and the only `unsafe` code in glc. It runs in worker processes alone.
+//! The GL driver. It runs in worker processes alone.
 //!
 //! `glow` marks every call unsafe because it needs a current context and may hand the driver
 //! pointers. A [`Context`] is current on its thread from creation until the process ends and cannot
@@ -7,6 +7,8 @@
 
 mod capabilities;
 mod context;
+#[cfg_attr(not(target_os = "linux"), path = "no_display.rs")]
+mod display;
 mod geometry;
 mod objects;
 mod program;
@@ -126,6 +128,8 @@ impl UniformBits {
 pub enum Failure {
     #[error("there is no usable GL driver: {0}")]
     NoDriver(String),
+    #[error("glc runs GL drivers only on Linux")]
+    NotLinux,
     #[error("there is an EGL driver, but it does not have OpenGL ES 3")]
     NoOpenGlEs,
     #[error("this build of Mesa does not have softpipe")]

@@ -16,6 +16,7 @@ pub struct Unwrapped {
 impl Unwrapped {
     /// # Safety
     /// `address` must give null or the function of that name, for a context that stays current.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub unsafe fn load(gl: &glow::Context, address: impl Fn(&CStr) -> *const c_void) -> Self {
         // EGL may give an address for a function that the context does not have.
         let names = [

@@ -1,0 +1,1 @@
+// ANGLE includes this header of Apple's SDK, and uses nothing from it.
