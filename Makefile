@@ -1,11 +1,9 @@
 .PHONY: run test lint bench dist
 
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-RELEASE := glc-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
-
+# `run`, `test` and `lint` share one profile, so ANGLE is compiled once.
 run:
 	@.ci/setup build gl
-	cargo run --locked --release --quiet -- run programs/matmul.json
+	cargo run --locked -- run programs/matmul.json
 
 test:
 	@.ci/setup build gl js browser
@@ -24,18 +22,10 @@ lint:
 bench:
 	@.ci/setup build gl js browser bench
 	cargo build --locked --release
-	for name in bare_egl race_shaders; do $(CC) -O2 -Wall benches/$$name.c -o target/release/$$name -lEGL -lGLESv2 || exit; done
+	for name in bare_egl draw_shaders race_shaders; do $(CC) -O2 -Wall benches/$$name.c -o target/release/$$name -lEGL -lGLESv2 || exit; done
 	node benches/run.js $(ONLY)
 
+# docs/installing.md describes TARGETS.
 dist:
 	@.ci/setup build js
-	cargo build --locked --release
-	rm -rf dist
-	mkdir -p dist/$(RELEASE)/completions
-	cp -r target/release/glc README.md LICENSE docs programs dist/$(RELEASE)
-	for shell in bash zsh fish; do target/release/glc completions $$shell >dist/$(RELEASE)/completions/glc.$$shell; done
-	target/release/glc man -o dist/$(RELEASE)/man
-	node js/scripts/licences.js >dist/$(RELEASE)/THIRD-PARTY-LICENSES
-	node js/scripts/pack.js target/release/glc dist/$(RELEASE)/THIRD-PARTY-LICENSES dist
-	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
-	rm -r dist/$(RELEASE)
+	.ci/release/dist $(TARGETS)
