@@ -177,6 +177,23 @@ test('a backend with no textures is recorded too', () => {
   assertPasses(recording.files());
 });
 
+test("glc's own backend is recorded for its target, with the inputs of a fault", async () => {
+  const [{configure}, tf] = [await import('../src/tfjs.js'), await import('@tensorflow/tfjs-core')];
+  configure({target: 'webgl1', sanitize: true});
+  const kernelFunc = ({inputs: {x}, attrs: {by}, backend}) => backend.compileAndRun(
+    {variableNames: ['x'], outputShape: x.shape, userCode: `void main() { setOutput(getX(getOutputCoords() + ${by})); }`}, [x]);
+  tf.registerKernel({kernelName: 'Shift', backendName: 'webgl', kernelFunc});
+  const shift = by => tf.engine().runKernel('Shift', {x: tf.tensor([1, 2, 3])}, {by});
+  const recording = record(tf.backend());
+  shift(0);
+  assert.throws(() => shift(1), /getX/);
+  recording.stop();
+  const {'002-Shift-failed.json': failed, ...passing} = recording.files();
+  assert.deepEqual(JSON.parse(failed).inputs.x.data, [1, 2, 3]);
+  assert.deepEqual(JSON.parse(passing['001-Shift.json']).targets, ['webgl1']);
+  assertPasses(passing, 1);
+});
+
 test('no file is too large for glc', () => {
   const {backend, tensor} = cpuBackend();
   const recording = record(backend, {maxElements: Infinity});

@@ -58,17 +58,17 @@ for (const version of [2, 1]) {
     context.after(close);
     await loadTensorFlow(page, version);
     for (const folder of [programs, path.join(root, 'tests/programs/extras')]) {
-      for await (const {stem, file, program, target, manifest, inputs, expected} of examples(folder, built, 'frag', `webgl${version}`)) {
+      for await (const {stem, file, program, target, inputs, expected} of examples(folder, built, 'frag', `webgl${version}`)) {
         if (program.passes) continue;
         await context.test(stem, async () => {
           glc('build', file, '-o', built, '--emit=tfjs', '--target', target);
-          assertMatches(await page.evaluate(async ({stem, textures, inputs}) => {
-            const {program, outputDtype, uniformValues, checkInputs} = await import(`/built/${stem}.tfjs.mjs`);
-            const tensors = textures.filter(({input}) => input).map(({input, shape}) => tf.tensor(inputs[input], shape));
+          assertMatches(await page.evaluate(async ({stem, inputs}) => {
+            const {program, outputDtype, uniformValues, inputShapes, checkInputs} = await import(`/built/${stem}.tfjs.mjs`);
+            const tensors = program.variableNames.map((name, at) => (inputs[name] ? tf.tensor(inputs[name], inputShapes[at]) : tf.zeros(inputShapes[at])));
             checkInputs(tensors);
             const output = tf.backend().compileAndRun(program, tensors, outputDtype, uniformValues);
             return [...tf.engine().makeTensorFromTensorInfo(output).dataSync()];
-          }, {stem, textures: manifest.textures, inputs}), expected);
+          }, {stem, inputs}), expected);
         });
       }
     }

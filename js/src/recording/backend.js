@@ -1,4 +1,4 @@
-// What a recording asks of a backend. Only the browser's has `texData` and `gpgpu`.
+// What a recording asks of a backend. Only the browser's is sure to have `texData` and `gpgpu`.
 
 /** @typedef {{dataId: object, shape: number[], dtype: string}} TensorInfo */
 /** @typedef {{shape: number[], dtype: string, data?: number[]}} Tensor A tensor as a program file has it. */
@@ -22,7 +22,10 @@ export const engineOf = backend => (backend.texData ?? backend.data)?.dataMover;
 export const onlyCompiles = backend => Boolean(engineOf(backend)?.ENV.getFlags().ENGINE_COMPILE_ONLY);
 
 /** @param {any} backend */
-export const targetOf = ({gpgpu, target = 'webgl2'}) => (gpgpu ? (gpgpu.gl.RGBA32F ? 'webgl2' : 'webgl1') : target);
+export function targetOf(backend) {
+  const isFirst = backend.gpgpu ? !backend.gpgpu.gl.RGBA32F : engineOf(backend)?.ENV.getFlags().WEBGL_VERSION === 1;
+  return isFirst ? 'webgl1' : 'webgl2';
+}
 
 /**
  * A shader that was compiled ahead is cached even if it is broken, and launching it throws nothing.

@@ -6,7 +6,7 @@ import {programText, toJson} from '../serialize.js';
 const MOST_BYTES = 32 << 20;
 
 /** @param {string} text */
-export const bytesOf = text => new TextEncoder().encode(text).length;
+export const bytesOf = text => new Blob([text]).size;
 
 /**
  * A program's file and, if that would be too large, one beside it for each of its largest tensors.
