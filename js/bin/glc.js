@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import {spawn} from 'node:child_process';
 import {constants} from 'node:os';
-import {binaryPath} from '../src/binary.js';
+import {launch} from '../src/binary.js';
 
 /** @param {unknown} error */
 function giveUp(error) {
@@ -10,8 +10,8 @@ function giveUp(error) {
 }
 
 try {
-  const env = {GLC_NODE: process.execPath, ...process.env};
-  const child = spawn(binaryPath(), process.argv.slice(2), {stdio: 'inherit', env});
+  const {binary, env} = launch();
+  const child = spawn(binary, process.argv.slice(2), {stdio: 'inherit', env});
   for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) process.on(signal, () => child.kill(signal));
   child.on('error', giveUp);
   child.on('exit', (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : status));

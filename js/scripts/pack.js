@@ -1,17 +1,25 @@
 // Usage: node pack.js BINARY LICENCES OUT_DIR
-// Packs the binary as a package for this platform, and `glc-toolchain` as one that depends on it.
+// Packs `glc-toolchain` with the binary in it, and the binary alone as a package for this platform.
 import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import {fileURLToPath} from 'node:url';
-import {platformPackage} from '../src/binary.js';
+import {buildSync} from 'esbuild';
+import {nativeFolder, platformPackage} from '../src/binary.js';
 
 const [binary, licences, out] = process.argv.slice(2).map(argument => path.resolve(argument));
 const root = fileURLToPath(new URL('..', import.meta.url));
 const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
-const main = fs.mkdtempSync(path.join(os.tmpdir(), 'glc-pack-'));
-const platform = path.join(main, 'node_modules', platformPackage);
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'glc-pack-'));
+process.on('exit', () => fs.rmSync(scratch, {recursive: true}));
+const [main, platform, declarations] = ['main', 'platform', 'declarations'].map(name => path.join(scratch, name));
+
+/** @param {string} folder */
+function copyBinary(folder) {
+  fs.cpSync(binary, path.join(folder, 'glc'));
+  fs.cpSync(licences, path.join(folder, path.basename(licences)));
+}
 
 /**
  * @param {string} folder
@@ -19,21 +27,51 @@ const platform = path.join(main, 'node_modules', platformPackage);
  */
 function pack(folder, description) {
   fs.copyFileSync(path.join(root, '../LICENSE'), path.join(folder, 'LICENSE'));
-  fs.writeFileSync(path.join(folder, 'package.json'), JSON.stringify(description, null, 2));
+  // Yarn would otherwise keep the package zipped, where nothing can be executed.
+  fs.writeFileSync(path.join(folder, 'package.json'), JSON.stringify({...description, preferUnplugged: true}, null, 2));
   execFileSync('npm', ['pack', '--silent', '--pack-destination', out], {cwd: folder, stdio: 'inherit'});
 }
 
-fs.cpSync(binary, path.join(platform, 'glc'));
-fs.cpSync(licences, path.join(platform, path.basename(licences)));
+/** Each module again in `cjs`, for Jest's `require`. They stay apart, since one is the script of a thread. */
+function writeCommonJs() {
+  buildSync({
+    entryPoints: [path.join(root, 'src/**/*.js')],
+    outdir: path.join(main, 'cjs'),
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20',
+    define: {'import.meta.url': 'moduleUrl'},
+    banner: {js: "'use strict';\nconst moduleUrl = require('node:url').pathToFileURL(__filename).href;"},
+  });
+  fs.writeFileSync(path.join(main, 'cjs/package.json'), JSON.stringify({type: 'commonjs'}));
+}
+
+function writeTypes() {
+  const flags = ['--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', declarations];
+  execFileSync('npx', ['tsc', ...flags], {cwd: root, stdio: 'inherit'});
+  for (const folder of ['src', 'cjs']) fs.cpSync(path.join(declarations, 'src'), path.join(main, folder), {recursive: true});
+}
+
+/** `main` and `typesVersions` are for resolvers that know nothing of `exports`, such as TypeScript's `node10`. */
+function entryPoints() {
+  const [exports, types] = [{...manifest.exports}, /** @type {Record<string, string[]>} */ ({})];
+  for (const [name, file] of Object.entries(manifest.exports).filter(([, file]) => file.endsWith('.js'))) {
+    const commonJs = file.replace('src', 'cjs');
+    exports[name] = {import: file, default: commonJs};
+    if (name !== '.') types[name.slice(2)] = [commonJs.replace(/js$/, 'd.ts')];
+  }
+  return {exports, main: './cjs/index.js', typesVersions: {'*': types}};
+}
+
 const {version, license} = manifest;
+copyBinary(platform);
 pack(platform, {name: platformPackage, version, license, description: 'The glc binary', os: [process.platform], cpu: [process.arch]});
 
+// As a plain file, since Yarn looks even a bundled dependency up in the registry.
+copyBinary(path.join(main, nativeFolder));
 for (const folder of ['bin', 'src']) fs.cpSync(path.join(root, folder), path.join(main, folder), {recursive: true});
 fs.copyFileSync(path.join(root, '../docs/javascript.md'), path.join(main, 'README.md'));
-const declarations = path.join(main, 'declarations');
-execFileSync('npx', ['tsc', '--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--outDir', declarations], {cwd: root, stdio: 'inherit'});
-fs.renameSync(path.join(declarations, 'src'), path.join(main, 'types'));
-// Bundling this platform's package lets the tarball be installed by itself, with no registry.
-const dependencies = {optionalDependencies: {[platformPackage]: version}, bundleDependencies: [platformPackage]};
-pack(main, {...manifest, ...dependencies, scripts: undefined, devDependencies: undefined});
-fs.rmSync(main, {recursive: true});
+fs.copyFileSync(path.join(root, '../docs/api.md'), path.join(main, 'api.md'));
+writeCommonJs();
+writeTypes();
+pack(main, {...manifest, ...entryPoints(), scripts: undefined, devDependencies: undefined});

@@ -1,14 +1,37 @@
+import {existsSync} from 'node:fs';
 import {createRequire} from 'node:module';
+import {join} from 'node:path';
+import {fileURLToPath} from 'node:url';
 
-/** The package that holds the native binary for this machine. */
+const {resolve} = createRequire(import.meta.url);
+
+/** Where a tarball keeps the binary of the machine that packed it. */
+export const nativeFolder = `native/${process.platform}-${process.arch}`;
+/** The package that holds the binary for this machine, if the tarball is from another. */
 export const platformPackage = `glc-toolchain-${process.platform}-${process.arch}`;
 
-/** The path of the `glc` binary: `GLC_BINARY` if it is set, and else the one that npm installed. */
-export function binaryPath() {
+/** @param {string} specifier */
+function find(specifier) {
   try {
-    return process.env.GLC_BINARY || createRequire(import.meta.url).resolve(`${platformPackage}/glc`);
-  } catch (cause) {
-    const advice = 'build glc from its source, as its README says, and set GLC_BINARY to its path';
-    throw new Error(`there is no glc binary for this machine, as ${platformPackage} is not installed; ${advice}`, {cause});
+    return resolve(specifier);
+  } catch {
+    return undefined;
   }
+}
+
+const bundled = join(fileURLToPath(import.meta.url), '../..', nativeFolder, 'glc');
+const installed = existsSync(bundled) ? bundled : find(`${platformPackage}/glc`);
+const tsx = find('tsx/package.json');
+
+/** @typedef {{binary: string, env: Record<string, string | undefined>}} Launch */
+
+/**
+ * How to start glc now: `GLC_BINARY` or else the installed binary, told of this Node.js and its TypeScript loader.
+ * @returns {Launch}
+ */
+export function launch() {
+  const binary = process.env.GLC_BINARY || installed;
+  if (binary) return {binary, env: {GLC_NODE: process.execPath, GLC_TSX: tsx, ...process.env}};
+  const advice = 'build glc from its source, as its README says, and set GLC_BINARY to its path';
+  throw new Error(`there is no glc binary for this machine, as ${platformPackage} is not installed; ${advice}`);
 }

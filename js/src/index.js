@@ -1,107 +1,72 @@
-import {spawn} from 'node:child_process';
-import {once} from 'node:events';
-import {mkdtemp, readFile, rm, writeFile} from 'node:fs/promises';
+import {mkdtemp, readFile, rm} from 'node:fs/promises';
 import {tmpdir} from 'node:os';
 import {basename, join} from 'node:path';
-import {text} from 'node:stream/consumers';
-import {fileURLToPath} from 'node:url';
-import {binaryPath} from './binary.js';
-import {programText, toJson} from './serialize.js';
+import {invoke} from './invoke.js';
+import {OPTIONS, TEST_OPTIONS} from './options.js';
+
+export {GlcError} from './error.js';
 
 /**
- * A `GPGPUProgram` or any object with a program file's keys, or the path of such a file or of a module.
+ * A `GPGPUProgram` or any object with a program file's keys, or the path of such a file, a shader or a module.
  * @typedef {object | string | URL} Program
  */
 
+/** @typedef {import('./error.js').Diagnostic} Diagnostic */
+/** @typedef {import('./options.js').Options} Options */
+/** @typedef {import('./options.js').RunOptions} RunOptions */
+/** @typedef {import('./options.js').TestOptions} TestOptions */
+/** @typedef {import('./options.js').TraceOptions} TraceOptions */
+/** @typedef {import('./options.js').BuildOptions} BuildOptions */
+
 /**
- * Each is the command-line flag of the same name.
- * @typedef {object} Options
- * @property {'webgl2' | 'webgl1'} [target]
- * @property {string} [profile]
- * @property {number} [maxTextureSize]
- * @property {'fragment' | 'compute'} [engine]
- * @property {string} [gpu]
- * @property {number} [timeout] In seconds.
- * @property {string} [case]
- * @property {string[]} [allow] The codes of warnings to silence.
- * @property {Record<string, unknown>} [inputs] Tensors, in any form that a program file takes, or typed arrays.
- * @property {Record<string, number | ArrayLike<number>>} [uniforms]
+ * Computes on the CPU what a program should give, flat and in row-major order.
+ * @callback Reference
+ * @param {Record<string, {shape: number[], data: Float32Array}>} inputs
+ * @param {Record<string, any>} uniforms One number is a number, and several are an array.
+ * @returns {ArrayLike<number | boolean> | Promise<ArrayLike<number | boolean>>}
  */
 
 /**
- * @typedef {object} Diagnostic
- * @property {'error' | 'warning'} severity
- * @property {string} code
- * @property {string} message
- * @property {string[]} help
+ * @typedef {object} Result
+ * @property {number[]} shape
+ * @property {'float32' | 'int32' | 'uint32' | 'bool'} dtype
+ * @property {Float32Array | Int32Array | Uint32Array | Uint8Array} data
+ * @property {Diagnostic[]} diagnostics
+ */
+
+/**
+ * One case on one target.
+ * @typedef {object} Test
+ * @property {string} name
+ * @property {string} file
  * @property {string | null} target
+ * @property {'passed' | 'failed'} status
+ * @property {string | null} renderer
+ * @property {object[]} [matrix] The rows of `matrix`.
+ * @property {{gpu: string, renderer: string | null, status: 'passed' | 'failed'}[]} [gpus] Where `gpu` names several.
+ */
+
+/**
+ * @typedef {object} TraceEvent
+ * @property {'assign' | 'read' | 'return' | 'output'} kind
+ * @property {string} name
+ * @property {string} type
+ * @property {(number | boolean)[] | null} value
  * @property {string | null} file
  * @property {number | null} line
- * @property {number | null} column
- * @property {number} [codeLine] In `userCode`, counted from 1.
- * @property {number} [codeColumn]
+ * @property {number} [codeLine]
+ * @property {number[]} [coords] Of a getter's read.
  */
-
-const FLAGS = ['target', 'profile', 'maxTextureSize', 'engine', 'gpu', 'timeout', 'case', 'allow'];
-const ARRAYS = {float32: Float32Array, int32: Int32Array, bool: Uint8Array};
-
-/** A command failed. */
-export class GlcError extends Error {
-  /**
-   * @param {number | null} status
-   * @param {Diagnostic[]} diagnostics
-   * @param {string} otherOutput
-   */
-  constructor(status, diagnostics, otherOutput) {
-    /** @param {Diagnostic} diagnostic */
-    const describe = ({code, message, codeLine, help}) =>
-      [`${code}${codeLine ? ` at line ${codeLine}` : ''}: ${message}`, ...help].join('\n  help: ');
-    super(diagnostics.filter(({severity}) => severity === 'error').map(describe).join('\n') || otherOutput);
-    this.name = 'GlcError';
-    /** glc's exit status. */
-    this.status = status;
-    this.diagnostics = diagnostics;
-  }
-}
 
 /**
- * Runs a command, and lets `read` see its results while its scratch folder is there.
- * @template T
- * @param {(scratch: string) => string[]} command
- * @param {Program} program
- * @param {Options} options
- * @param {number} highestStatus The highest exit status that is no failure.
- * @param {(results: any[], diagnostics: Diagnostic[]) => T | Promise<T>} read
+ * @param {{results: any[], arrays: any[], diagnostics: Diagnostic[]}} outcome
+ * @returns {Result}
  */
-async function invoke(command, program, {inputs = {}, uniforms = {}, ...flags}, highestStatus, read) {
-  const scratch = await mkdtemp(join(tmpdir(), 'glc-'));
-  try {
-    const args = [...command(scratch), '--format=json'];
-    for (const [name, value] of Object.entries(flags).filter(([, value]) => value !== undefined)) {
-      if (!FLAGS.includes(name)) throw new TypeError(`there is no option ${name}`);
-      args.push(`--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}=${value}`);
-    }
-    for (const [number, [name, tensor]] of Object.entries(inputs).entries()) {
-      await writeFile(join(scratch, `${number}.json`), toJson(tensor));
-      args.push(`--input=${name}=${join(scratch, `${number}.json`)}`);
-    }
-    args.push(...Object.entries(uniforms).map(([name, value]) => `--uniform=${name}=${toJson(typeof value === 'number' ? [value] : value)}`));
-    const path = program instanceof URL ? fileURLToPath(program) : typeof program === 'string' ? program : undefined;
-    const source = path === undefined ? programText(program) : '';
-
-    const child = spawn(binaryPath(), [...args, '--', path ?? '-'], {env: {GLC_NODE: process.execPath, ...process.env}});
-    // If glc stops before it has read all, its own message says why.
-    child.stdin.on('error', () => {}).end(source);
-    const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
-    const objects = `${stdout}\n${stderr}`.split('\n').filter(line => line.startsWith('{')).map(line => JSON.parse(line));
-    // A class keeps fields of its own, so a key that resembles none of glc's is no slip.
-    const isOwnField = (/** @type {Diagnostic} */ found) => !path && found.code === 'unknown-key' && found.severity === 'warning';
-    const diagnostics = objects.filter(object => 'severity' in object && !isOwnField(object));
-    if (status === null || status > highestStatus) throw new GlcError(status, diagnostics, stderr);
-    return await read(objects.filter(object => !('severity' in object)), diagnostics);
-  } finally {
-    await rm(scratch, {recursive: true});
-  }
+function resultOf({results, arrays, diagnostics}) {
+  const tensors = results.filter(result => 'array' in result);
+  if (tensors.length !== 1) throw new TypeError('the module exports several programs: choose one with `case`');
+  const [{shape, dtype, array}] = tensors;
+  return {shape, dtype, data: arrays[array], diagnostics};
 }
 
 /**
@@ -110,39 +75,63 @@ async function invoke(command, program, {inputs = {}, uniforms = {}, ...flags}, 
  * @param {Options} [options]
  * @returns {Promise<{ok: boolean, diagnostics: Diagnostic[]}>}
  */
-export function check(program, options = {}) {
-  return invoke(() => ['check'], program, options, 1, (_, diagnostics) => ({
-    ok: diagnostics.every(({severity}) => severity !== 'error'),
-    diagnostics,
-  }));
+export async function check(program, options = {}) {
+  const {ok, diagnostics} = await invoke({words: ['check'], options: OPTIONS, highestStatus: 1, locates: () => true}, program, options);
+  return {ok, diagnostics};
 }
 
 /**
- * Runs one program. It rejects with a {@link GlcError} if there is no result.
+ * Runs one program. It rejects with a `GlcError` if there is no result.
  * @param {Program} program
- * @param {Options & {sanitize?: boolean}} [options]
- * @returns {Promise<{shape: number[], dtype: 'float32' | 'int32' | 'bool',
- *   data: Float32Array | Int32Array | Uint8Array, diagnostics: Diagnostic[]}>}
+ * @param {RunOptions} [options]
+ * @returns {Promise<Result>}
  */
-export function run(program, {sanitize = false, ...options} = {}) {
-  return invoke(() => ['run', ...(sanitize ? ['--sanitize'] : [])], program, options, 0, (results, diagnostics) => {
-    if (results.length !== 1) throw new TypeError('the module exports several programs: choose one with `case`');
-    const [{shape, dtype, data}] = results;
-    return {shape, dtype, data: new ARRAYS[/** @type {'float32'} */ (dtype)](data.map(Number)), diagnostics};
-  });
+export async function run(program, options = {}) {
+  return resultOf(await invoke({words: ['run'], options: [...OPTIONS, 'sanitize', 'pass']}, program, options));
+}
+
+/**
+ * Compares each case with its `expected` or the program's `reference`. A failed test is a result here, not an exception.
+ * @param {Program} program A path may also be a folder's.
+ * @param {TestOptions} [options]
+ * @returns {Promise<{ok: boolean, tests: Test[], diagnostics: Diagnostic[]}>}
+ */
+export async function test(program, options = {}) {
+  const {ok, results, diagnostics} = await invoke({words: ['test'], options: TEST_OPTIONS, highestStatus: 1}, program, options);
+  return {ok, tests: results.filter(result => 'status' in result), diagnostics};
+}
+
+/**
+ * Runs one program, and lists each step that computes one element of its result.
+ * @param {Program} program
+ * @param {number[]} coords
+ * @param {TraceOptions} [options]
+ * @returns {Promise<Result & {events: TraceEvent[], total: number}>} `total` counts those past `traceLimit` too.
+ */
+export async function trace(program, coords, options = {}) {
+  if (!Array.isArray(coords)) throw new TypeError('trace needs the coordinates of an element, such as [1, 2]');
+  const outcome = await invoke({words: ['run', `--trace=[${coords}]`], options: [...OPTIONS, 'pass', 'traceLimit']}, program, options);
+  const result = resultOf(outcome);
+  /** @type {{events: TraceEvent[], total: number}} */
+  const {events, total} = outcome.results.find(each => 'events' in each);
+  // JSON has NaN and the infinities as strings.
+  for (const event of events) event.value &&= event.value.map(scalar => (typeof scalar === 'string' ? Number(scalar) : scalar));
+  return {...result, events, total};
 }
 
 /**
  * Gives the files of `glc build` by name: text, but bytes for SPIR-V.
  * @param {Program} program
- * @param {Options & {emit?: ('frag' | 'vert' | 'manifest' | 'js' | 'tfjs' | 'wgsl' | 'spirv')[]}} [options]
+ * @param {BuildOptions} [options]
  * @returns {Promise<{files: Record<string, string | Uint8Array>, diagnostics: Diagnostic[]}>}
  */
-export function build(program, {emit = [], ...options} = {}) {
-  /** @param {string} scratch */
-  const command = scratch => ['build', `--output=${join(scratch, 'built')}`, ...emit.map(kind => `--emit=${kind}`)];
-  return invoke(command, program, options, 0, async (written, diagnostics) => {
-    const files = written.map(async ({file}) => [basename(file), await readFile(file, file.endsWith('.spv') ? null : 'utf8')]);
+export async function build(program, options = {}) {
+  const scratch = await mkdtemp(join(tmpdir(), 'glc-'));
+  try {
+    const {results, diagnostics} = await invoke({words: ['build', `--output=${scratch}`], options: [...OPTIONS, 'emit']}, program, options);
+    const files = results.map(async ({file}) => [basename(file), await readFile(file, file.endsWith('.spv') ? null : 'utf8')]);
     return {files: Object.fromEntries(await Promise.all(files)), diagnostics};
-  });
+  } finally {
+    await rm(scratch, {recursive: true});
+  }
 }
