@@ -1,0 +1,1 @@
+export default {test: {globals: true, setupFiles: ['glc-toolchain/tfjs']}};
