@@ -23,15 +23,24 @@ const bundled = join(fileURLToPath(import.meta.url), '../..', nativeFolder, 'glc
 const installed = existsSync(bundled) ? bundled : find(`${platformPackage}/glc`);
 const tsx = find('tsx/package.json');
 
-/** @typedef {{binary: string, env: Record<string, string | undefined>}} Launch */
+/**
+ * Launches are alike if their keys are.
+ * @typedef {{binary: string, env: Record<string, string | undefined>, key: string}} Launch
+ */
+
+/** @type {Launch | undefined} */
+let last;
 
 /**
  * How to start glc now: `GLC_BINARY` or else the installed binary, told of this Node.js and its TypeScript loader.
  * @returns {Launch}
  */
 export function launch() {
+  // Each call comes here, and this takes half the time of a copy.
+  const key = Object.getOwnPropertyNames(process.env).map(name => `${name}=${process.env[name]}`).join('\0');
+  if (last?.key === key) return last;
   const binary = process.env.GLC_BINARY || installed;
-  if (binary) return {binary, env: {GLC_NODE: process.execPath, GLC_TSX: tsx, ...process.env}};
+  if (binary) return last = {binary, env: {GLC_NODE: process.execPath, GLC_TSX: tsx, ...process.env}, key};
   const advice = 'build glc from its source, as its README says, and set GLC_BINARY to its path';
   throw new Error(`there is no glc binary for this machine, as ${platformPackage} is not installed; ${advice}`);
 }

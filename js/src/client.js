@@ -76,7 +76,7 @@ async function whileAsking(call, answer) {
  */
 async function converse(call, launch, request) {
   // glc and its drivers read the environment only at their start.
-  const key = JSON.stringify(launch);
+  const {key} = launch;
   const reused = takeIdle(key);
   const server = reused ?? new Server(launch);
   let reply;

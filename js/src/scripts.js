@@ -38,9 +38,12 @@ export function scriptsOf(programText) {
   const code = programText.split('\n').filter(line => /^\s*"(\w+Code|passes)":/.test(line)).join('\n');
   // Numbers are what templates most often fill in.
   const pieces = [...new Set(code.split(/\\.|["\n]|\d+/).map(piece => piece.trim()))].filter(piece => piece.length >= SHORTEST_PIECE);
+  // Of files with the same code, the one nearest to the call wins.
+  const stack = String(new Error().stack);
   const scored = loadedScripts().map(path => {
     const text = textOf(path);
-    return {path, score: pieces.filter(piece => text.includes(piece)).join('').length};
+    return {path, score: pieces.filter(piece => text.includes(piece)).join('').length, distance: (stack + path).indexOf(path)};
   });
-  return scored.filter(({score}) => score > 0).sort((a, b) => b.score - a.score).slice(0, MOST_SCRIPTS).map(({path}) => path);
+  const ranked = scored.filter(({score}) => score > 0).sort((a, b) => b.score - a.score || a.distance - b.distance);
+  return ranked.slice(0, MOST_SCRIPTS).map(({path}) => path);
 }
