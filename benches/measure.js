@@ -24,30 +24,35 @@ export function race(runs, ...commands) {
   return lines.map((_, command) => median(times.filter((_, turn) => turn % lines.length === command)));
 }
 
-/** Milliseconds, and the sum of the peak megabytes of glc and of each of its workers. */
-export async function footprint(...args) {
+export const footprint = (...args) => footprintOf(GLC, ...args);
+
+/** Milliseconds, and the sum of the peak megabytes of a process and of each of its descendants. */
+export async function footprintOf(command, ...args) {
   const started = performance.now();
-  const child = spawn(GLC, args, {stdio: 'ignore'});
+  const child = spawn(command, args, {stdio: 'ignore'});
   const peaks = new Map();
-  const read = file => {
+  const read = (how, file) => {
     try {
-      return fs.readFileSync(file, 'utf8');
+      return how(file, 'utf8');
     } catch {
       return ''; // It has just ended.
     }
   };
+  const family = pid => {
+    const threads = [...read(fs.readdirSync, `/proc/${pid}/task`)];
+    const children = threads.flatMap(thread => read(fs.readFileSync, `/proc/${pid}/task/${thread}/children`).split(' ').filter(Boolean));
+    return [pid, ...children.flatMap(family)];
+  };
   const sampler = setInterval(() => {
-    const threads = fs.existsSync(`/proc/${child.pid}`) ? fs.readdirSync(`/proc/${child.pid}/task`) : [];
-    const workers = threads.flatMap(thread => read(`/proc/${child.pid}/task/${thread}/children`).split(' ').filter(Boolean));
-    for (const pid of [child.pid, ...workers]) {
-      const status = read(`/proc/${pid}/status`);
+    for (const pid of family(child.pid)) {
+      const status = read(fs.readFileSync, `/proc/${pid}/status`);
       const kilobytes = status.match(/VmHWM:\s*(\d+)/)?.[1];
       if (kilobytes) peaks.set(pid, kilobytes / 1024);
     }
   }, 4);
   const [status] = await once(child, 'exit');
   clearInterval(sampler);
-  if (status !== 0) throw new Error(`glc ${args.join(' ')} gave ${status}`);
+  if (status !== 0) throw new Error(`${command} ${args.join(' ')} gave ${status}`);
   return {ms: performance.now() - started, megabytes: [...peaks.values()].reduce((a, b) => a + b)};
 }
 
