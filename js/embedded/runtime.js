@@ -1,3 +1,5 @@
+import {checkErrors, compile, createTexture, fail, forgetErrors, formatOf, link, longestSide, toHalf, unlessLost, writeUniform} from './gl.js';
+
 /**
  * @typedef {{name: string, input?: string, shape: number[], dtype: 'float32' | 'int32' | 'bool',
  *   packed: boolean, width: number, height: number, format: string}} Texture
@@ -8,6 +10,8 @@
  * @typedef {Layout & {target: string, vertexShader: string[], attribute: {name: string, values: number[]},
  *   names: {inputs: string[], uniforms: string[]}, fallbacks: Layout[]}} Manifest
  */
+
+const LOST = 'the WebGL context is lost; create the kernel again once it is restored';
 
 /** @param {number[]} shape */
 const sizeOf = shape => shape.reduce((product, size) => product * size, 1);
@@ -31,75 +35,16 @@ function forEachSlot({shape, packed}, channels, visit) {
 }
 
 /**
- * The bits of the nearest half float.
- * @param {number} value
- */
-function toHalf(value) {
-  const exponent = Math.max(Math.floor(Math.log2(Math.abs(value))), -14);
-  const scaled = Math.abs(value) * 2 ** (10 - exponent);
-  const rounded = scaled % 1 === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled);
-  const bits = exponent > 15 ? 0x7c00 : ((exponent + 14) << 10) + rounded;
-  return Number.isNaN(value) ? 0x7e00 : bits | (value < 0 || Object.is(value, -0) ? 0x8000 : 0);
-}
-
-/**
- * The arguments of `texImage2D` for a texture, with the extensions that it needs turned on.
- * @param {WebGL2RenderingContext} gl
- * @param {Texture} texture
- */
-function formatOf(gl, {format}) {
-  /** @param {string[]} names */
-  const need = (...names) => names.map(name => gl.getExtension(name)).find(Boolean) ?? fail(`${names[0]} is missing`);
-  const isHalf = format.endsWith('16F');
-  if (gl.RGBA32F) {
-    need('EXT_color_buffer_float', ...(isHalf ? ['EXT_color_buffer_half_float'] : []));
-    const channels = format.startsWith('RGBA') ? 4 : 1;
-    const internal = gl[/** @type {'R32F'} */ (format)];
-    return {channels, internal, layout: channels === 4 ? gl.RGBA : gl.RED, type: isHalf ? gl.HALF_FLOAT : gl.FLOAT, isHalf};
-  }
-  const type = isHalf ? need('OES_texture_half_float').HALF_FLOAT_OES : need('OES_texture_float') && gl.FLOAT;
-  gl.getExtension(isHalf ? 'EXT_color_buffer_half_float' : 'WEBGL_color_buffer_float');
-  return {channels: 4, internal: gl.RGBA, layout: gl.RGBA, type, isHalf};
-}
-
-/**
- * @param {string} message
- * @returns {never}
- */
-function fail(message) {
-  throw new Error(`glc kernel: ${message}`);
-}
-
-/**
- * Does `work` on a live context. A lost one denies every extension, limit and status, which would mislead.
- * @template T
- * @param {WebGL2RenderingContext} gl
- * @param {() => T} work
- */
-function unlessLost(gl, work) {
-  try {
-    if (!gl.isContextLost()) {
-      const result = work();
-      if (!gl.isContextLost()) return result;
-    }
-  } catch (error) {
-    if (!gl.isContextLost()) throw error;
-  }
-  return fail('the WebGL context is lost; create the kernel again once it is restored');
-}
-
-/**
  * Does `work`, and fails on the WebGL errors that are its own.
  * @template T
  * @param {WebGL2RenderingContext} gl
  * @param {() => T} work
  */
 function checked(gl, work) {
-  while (gl.getError() !== gl.NO_ERROR && !gl.isContextLost());
+  forgetErrors(gl);
   const result = work();
-  const error = gl.getError();
-  if (error === gl.OUT_OF_MEMORY) fail('the GPU is out of memory');
-  return error === gl.NO_ERROR ? result : fail(`WebGL error 0x${error.toString(16)}`);
+  checkErrors(gl);
+  return result;
 }
 
 /**
@@ -119,7 +64,7 @@ function refuseUnknown(kind, given, names) {
  * @param {Manifest} manifest
  */
 function chooseLayout(gl, manifest) {
-  const limit = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...gl.getParameter(gl.MAX_VIEWPORT_DIMS));
+  const limit = longestSide(gl);
   /** @type {Texture | undefined} */
   let tooLarge;
   for (const layout of [manifest, ...manifest.fallbacks]) {
@@ -144,12 +89,9 @@ function setUniform(gl, location, {name, type, arrayLength, value}, given) {
   const [size = '1', rows = type.startsWith('mat') ? size : '1'] = type.match(/\d/g) ?? [];
   const count = Number(size) * Number(rows) * (arrayLength ?? 1);
   if (values.length !== count) fail(`${name} takes ${count} numbers, not ${values.length}`);
-  if (type.startsWith('mat')) {
-    gl[/** @type {'uniformMatrix2fv'} */ (`uniformMatrix${type.slice(3)}fv`)](location, false, values);
-  } else {
-    const kind = /^(float|vec)/.test(type) ? 'f' : type.startsWith('u') ? 'ui' : 'i';
-    gl[/** @type {'uniform1fv'} */ (`uniform${size}${kind}v`)](location, values);
-  }
+  const kind = /^(float|vec|mat)/.test(type) ? 'f' : type.startsWith('u') ? 'ui' : 'i';
+  const sides = type.startsWith('mat') ? {columns: Number(size), rows: Number(rows)} : {columns: 1, rows: Number(size)};
+  writeUniform(gl, location, {kind, ...sides}, values);
 }
 
 /**
@@ -212,7 +154,7 @@ export function load(gl, manifest) {
   if (!gl) fail(`it needs ${wanted}, but got ${gl}: \`getContext\` gives null if there is none, or the canvas has another kind`);
   if (typeof gl.createShader !== 'function') fail(`it needs ${wanted}, but got ${gl.constructor?.name}`);
   if (manifest.target === 'webgl2' && !gl.RGBA32F) fail(`it needs ${wanted}; for WebGL 1, build with \`--target webgl1\``);
-  return unlessLost(gl, () => prepare(gl, {...manifest, ...chooseLayout(gl, manifest)}));
+  return unlessLost(gl, () => prepare(gl, {...manifest, ...chooseLayout(gl, manifest)}), LOST);
 }
 
 /**
@@ -229,30 +171,22 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
   };
 
   /** @param {Step} step */
-  function link({fragmentShader}) {
+  function build({fragmentShader}) {
     const program = gl.createProgram();
     cleanups.push(() => gl.deleteProgram(program));
-    for (const [kind, lines] of /** @type {const} */ ([[gl.VERTEX_SHADER, vertexShader], [gl.FRAGMENT_SHADER, fragmentShader]])) {
-      const shader = gl.createShader(kind) ?? fail('WebGL made no shader');
-      gl.shaderSource(shader, lines.join('\n') + '\n');
-      gl.compileShader(shader);
-      gl.attachShader(program, shader);
-      gl.deleteShader(shader);
-      if (!gl.getShaderParameter(shader, gl.COMPILE_STATUS)) fail(`a shader does not compile: ${gl.getShaderInfoLog(shader)}`);
-    }
+    const vertex = compile(gl, 'vertex', vertexShader.join('\n') + '\n');
+    const fragment = compile(gl, 'fragment', fragmentShader.join('\n') + '\n');
+    cleanups.push(() => gl.deleteShader(vertex), () => gl.deleteShader(fragment));
     gl.bindAttribLocation(program, 0, attribute.name);
-    gl.linkProgram(program);
-    return gl.getProgramParameter(program, gl.LINK_STATUS) ? program : fail(`a shader does not link: ${gl.getProgramInfoLog(program)}`);
+    link(gl, program, vertex, fragment);
+    return program;
   }
 
   /** @param {Texture} texture */
   function allocate(texture) {
-    const [format, handle] = [formatOf(gl, texture), gl.createTexture()];
+    const format = formatOf(gl, texture.format);
+    const handle = createTexture(gl, format, texture, null);
     cleanups.push(() => gl.deleteTexture(handle));
-    gl.bindTexture(gl.TEXTURE_2D, handle);
-    gl.texImage2D(gl.TEXTURE_2D, 0, format.internal, texture.width, texture.height, 0, format.layout, format.type, null);
-    for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
-    for (const wrap of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) gl.texParameteri(gl.TEXTURE_2D, wrap, gl.CLAMP_TO_EDGE);
     return {...texture, ...format, handle};
   }
 
@@ -265,7 +199,7 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
   try {
     checked(gl, () => {
       resetState(gl);
-      for (const step of steps.flatMap(step => [step, step.repeat?.conversion ?? []].flat())) programs.set(step, link(step));
+      for (const step of steps.flatMap(step => [step, step.repeat?.conversion ?? []].flat())) programs.set(step, build(step));
       for (const texture of textures) stores[texture.name] = allocate(texture);
       gl.bindBuffer(gl.ARRAY_BUFFER, corners);
       gl.bufferData(gl.ARRAY_BUFFER, new Float32Array(attribute.values), gl.STATIC_DRAW);
@@ -370,7 +304,7 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
         gl.bindFramebuffer(gl.FRAMEBUFFER, null);
         vertices.unbind();
       }
-    }));
+    }), LOST);
   }
 
   return {outputShape: stores[result].shape, run, dispose};

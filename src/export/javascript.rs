@@ -11,7 +11,7 @@ use crate::glsl::{Mentions, Uniform};
 use crate::program::Origin;
 use crate::tensor::Dtype;
 
-const RUNTIME: &str = include_str!("../../js/embedded/runtime.js");
+const RUNTIME: [&str; 2] = [include_str!("../../js/embedded/gl.js"), include_str!("../../js/embedded/runtime.js")];
 
 /// The limits on a texture's side that contexts commonly have, from the largest to WebGL 2's least.
 const COMMON_SIDES: [usize; 4] = [16384, 8192, 4096, 2048];
@@ -87,6 +87,12 @@ fn names(compiled: &Compiled) -> Value {
     json!({"inputs": inputs, "uniforms": uniforms})
 }
 
+/// The runtime's modules as one text that imports and exports nothing. Each import must be on one line.
+fn runtime() -> String {
+    let lines = RUNTIME.iter().flat_map(|module| module.split_inclusive('\n'));
+    lines.filter(|line| !line.starts_with("import ")).map(|line| line.trim_start_matches("export ")).collect()
+}
+
 pub fn module(compiled: &Compiled) -> String {
     let mut plan = plan(compiled);
     plan["names"] = names(compiled);
@@ -96,7 +102,7 @@ pub fn module(compiled: &Compiled) -> String {
          /** Compiles the shaders once. `run` may then be called as often as needed. */\n\
          export function createKernel(gl) {{\n  return load(gl, manifest);\n}}\n\nexport default createKernel;\n",
         pretty(&plan),
-        RUNTIME.replace("export function load", "function load"),
+        runtime(),
     )
 }
 
