@@ -13,7 +13,7 @@ const [STEPS, SHARE] = [3, 0.98];
 const percent = share => `${(100 * share).toFixed(1)}%`;
 
 /** The folder of an npm package, which is installed on first use. Its licence may not allow a copy in the project. */
-function installed(name, version) {
+export function installed(name, version) {
   const cache = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'glc-bench', `${name}-${version}`);
   if (!fs.existsSync(path.join(cache, 'package-lock.json'))) {
     fs.mkdirSync(cache, {recursive: true});

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import {root, scratchFolder} from '../js/test/support.js';
+import {installed} from './hosts.js';
 import {KERNELS, programOf} from './kernels.js';
 import {GLC, folderOf, median, report} from './measure.js';
 
@@ -172,18 +173,8 @@ function corpus() {
   for (const target of ['webgl2', 'webgl1']) survey(path.join(process.env.CORPUS, target), 'userCode', [`--target=${target}`]);
 }
 
-/** It is installed on first use, where hosts.js has it. */
-function transitionsFolder() {
-  const cache = path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'glc-bench/gl-transitions-1.71.0');
-  if (!fs.existsSync(path.join(cache, 'package-lock.json'))) {
-    fs.mkdirSync(cache, {recursive: true});
-    execFileSync('npm', ['install', '--prefix', cache, '--ignore-scripts', '--no-audit', '--no-fund', 'gl-transitions@1.71.0'], {stdio: ['ignore', 'ignore', 'inherit']});
-  }
-  return path.join(cache, 'node_modules/gl-transitions/transitions');
-}
-
 function transitions() {
-  const [library, size] = [transitionsFolder(), [96, 64]];
+  const [library, size] = [path.join(installed('gl-transitions', '1.71.0'), 'transitions'), [96, 64]];
   const picture = paint => ({file: fileOf(range(size[1]).map(y => range(size[0]).map(x => paint(x / size[0], y / size[1]))))});
   const from = picture((x, y) => [x, 0.5 + 0.5 * Math.sin(9 * x + 14 * y * y), Math.hypot(x - 0.3, y - 0.35) < 0.25 ? 1 : 0]);
   const to = picture((x, y) => [(Math.floor(5 * x) + Math.floor(4 * y)) % 2, 1 - y, 0.5 + 0.5 * Math.cos(20 * Math.hypot(x - 0.7, y - 0.6))]);

@@ -6,9 +6,12 @@ import path from 'node:path';
 import {createInterface} from 'node:readline';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {root} from '../js/test/support.js';
+import {api} from './api.js';
+import {browserCorpus} from './browser.js';
 import {lygia, picture, transitions} from './hosts.js';
 import {kernels} from './kernels.js';
 import {GLC, corpusFiles, folderOf, footprint, median, race, report} from './measure.js';
+import {phone} from './phone.js';
 import {plant} from './plant.js';
 import {crossCheck, reference} from './reference.js';
 
@@ -29,9 +32,9 @@ function peers() {
   }
 }
 
-async function watch() {
-  const file = path.join(folderOf({p: {outputShape: [1], userCode: 'void main() {}'}}), 'p.json');
-  const glc = spawn(GLC, ['run', file, '--watch', '--format=json'], {stdio: ['ignore', 'pipe', 'ignore']});
+async function watch(...flags) {
+  const file = path.join(folderOf({p: {outputShape: [1], userCode: 'void main() { setOutput(0.0); }'}}), 'p.json');
+  const glc = spawn(GLC, ['run', file, '--watch', '--format=json', ...flags], {stdio: ['ignore', 'pipe', 'ignore']});
   const lines = createInterface(glc.stdout);
   await once(lines, 'line');
   const times = [];
@@ -47,6 +50,8 @@ async function watch() {
   glc.kill();
   console.log(`| from a save to the result | ${median(times).toFixed(1)} ms |`);
 }
+
+const browserWatch = () => watch('--browser=chromium');
 
 async function scale() {
   const compare = async (work, small, large) => {
@@ -85,8 +90,8 @@ function engines() {
   execFileSync(GLC, ['bench', ...files, '--engine=fragment,compute', '--gpu=hardware'], {stdio: 'inherit'});
 }
 
-const all = {peers, kernels, reference, crossCheck, watch, scale, sanitizer, plant, engines, transitions, lygia, picture};
-const has = {peers: process.env.CORPUS && process.env.REPLAY, plant: process.env.CORPUS, engines: !JSON.parse(execFileSync(GLC, ['info', '--format=json'])).software};
+const all = {peers, kernels, reference, crossCheck, watch, browserCorpus, browserWatch, scale, api, sanitizer, plant, engines, transitions, lygia, picture, ...phone};
+const has = {browserCorpus: process.env.CORPUS && process.env.REPLAY, peers: process.env.CORPUS && process.env.REPLAY, plant: process.env.CORPUS, phoneCorpus: process.env.CORPUS, engines: !JSON.parse(execFileSync(GLC, ['info', '--format=json'])).software};
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all)) {
   console.log(`\n${name}${name in has && !has[name] ? ': left out; docs/performance.md says what it needs' : ''}`);
   if (!(name in has) || has[name]) await all[name]();

@@ -1,11 +1,9 @@
 // The glc binary runs this with Node.js. It evaluates the module that its argument names, sends its programs as a
 // parcel, and then answers questions for their references.
-import {Session} from 'node:inspector';
-import {fileURLToPath} from 'node:url';
 import {receive, send} from '../src/parcel.js';
 import {answer, failure} from '../src/reference.js';
 import {programText} from '../src/serialize.js';
-import {load} from './load.js';
+import {load, loadedFiles} from './load.js';
 
 const [modulePath] = process.argv.splice(2);
 /** @type {any[]} */
@@ -22,19 +20,6 @@ async function evaluate() {
   const arrays = [];
   const described = programs.map(program => ({text: programText(program, arrays), hasReference: typeof program.reference === 'function'}));
   return {message: {isArray: Array.isArray(exported), programs: described}, arrays};
-}
-
-/** The scripts that have been loaded, where errors may lie and for `--watch`. Only the inspector knows of ES modules too. */
-function loadedFiles() {
-  /** @type {string[]} */
-  const urls = [];
-  const session = new Session();
-  session.connect();
-  session.on('Debugger.scriptParsed', ({params}) => urls.push(params.url));
-  session.post('Debugger.enable');
-  session.disconnect();
-  const own = new URL('..', import.meta.url).href;
-  return urls.filter(url => url.startsWith('file:') && !url.includes('node_modules') && !url.startsWith(own)).map(url => fileURLToPath(url));
 }
 
 const {message, arrays} = await evaluate().catch(failure);

@@ -1,25 +1,19 @@
-// Usage: node pack.js BINARY LICENCES OUT_DIR
-// Packs `glc-toolchain` with the binary in it, and the binary alone as a package for this platform.
+// Usage: node pack.js OUT_DIR PLATFORM=FOLDER...    A platform is such as `linux-x64`, and its folder has its binary.
+// Packs a package for each, and `glc-toolchain` as one that depends on whichever fits.
 import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {buildSync} from 'esbuild';
-import {nativeFolder, platformPackage} from '../src/binary.js';
+import {binaryName, packageFor} from '../src/binary.js';
 
-const [binary, licences, out] = process.argv.slice(2).map(argument => path.resolve(argument));
+const [out, platforms] = [path.resolve(process.argv[2]), process.argv.slice(3).map(argument => argument.split(/=(.*)/))];
 const root = fileURLToPath(new URL('..', import.meta.url));
 const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'glc-pack-'));
 process.on('exit', () => fs.rmSync(scratch, {recursive: true}));
-const [main, platform, declarations] = ['main', 'platform', 'declarations'].map(name => path.join(scratch, name));
-
-/** @param {string} folder */
-function copyBinary(folder) {
-  fs.cpSync(binary, path.join(folder, 'glc'));
-  fs.cpSync(licences, path.join(folder, path.basename(licences)));
-}
+const [main, declarations] = ['main', 'declarations'].map(name => path.join(scratch, name));
 
 /**
  * @param {string} folder
@@ -64,14 +58,17 @@ function entryPoints() {
 }
 
 const {version, license} = manifest;
-copyBinary(platform);
-pack(platform, {name: platformPackage, version, license, description: 'The glc binary', os: [process.platform], cpu: [process.arch]});
+for (const [platform, folder] of platforms) {
+  const [[system, cpu], own] = [platform.split('-'), path.join(scratch, platform)];
+  for (const name of [binaryName(system), 'THIRD-PARTY-LICENSES']) fs.cpSync(path.join(folder, name), path.join(own, name));
+  const libc = system === 'linux' ? ['glibc'] : undefined;
+  pack(own, {name: packageFor(platform), version, license, description: 'The glc binary', os: [system], cpu: [cpu], libc});
+}
 
-// As a plain file, since Yarn looks even a bundled dependency up in the registry.
-copyBinary(path.join(main, nativeFolder));
+const optionalDependencies = Object.fromEntries(platforms.map(([platform]) => [packageFor(platform), version]));
 for (const folder of ['bin', 'src']) fs.cpSync(path.join(root, folder), path.join(main, folder), {recursive: true});
 fs.copyFileSync(path.join(root, '../docs/javascript.md'), path.join(main, 'README.md'));
 fs.copyFileSync(path.join(root, '../docs/api.md'), path.join(main, 'api.md'));
 writeCommonJs();
 writeTypes();
-pack(main, {...manifest, ...entryPoints(), scripts: undefined, devDependencies: undefined});
+pack(main, {...manifest, ...entryPoints(), optionalDependencies, scripts: undefined, devDependencies: undefined});

@@ -1,14 +1,14 @@
-import {existsSync} from 'node:fs';
 import {createRequire} from 'node:module';
-import {join} from 'node:path';
-import {fileURLToPath} from 'node:url';
 
 const {resolve} = createRequire(import.meta.url);
 
-/** Where a tarball keeps the binary of the machine that packed it. */
-export const nativeFolder = `native/${process.platform}-${process.arch}`;
-/** The package that holds the binary for this machine, if the tarball is from another. */
-export const platformPackage = `glc-toolchain-${process.platform}-${process.arch}`;
+const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-arm64', 'darwin-x64', 'win32-x64'];
+const platform = `${process.platform}-${process.arch}`;
+
+/** @param {string} platform */
+export const packageFor = platform => `glc-toolchain-${platform}`;
+/** @param {string} system */
+export const binaryName = system => (system === 'win32' ? 'glc.exe' : 'glc');
 
 /** @param {string} specifier */
 function find(specifier) {
@@ -19,8 +19,7 @@ function find(specifier) {
   }
 }
 
-const bundled = join(fileURLToPath(import.meta.url), '../..', nativeFolder, 'glc');
-const installed = existsSync(bundled) ? bundled : find(`${platformPackage}/glc`);
+const installed = find(`${packageFor(platform)}/${binaryName(process.platform)}`);
 const tsx = find('tsx/package.json');
 
 /**
@@ -41,6 +40,8 @@ export function launch() {
   if (last?.key === key) return last;
   const binary = process.env.GLC_BINARY || installed;
   if (binary) return last = {binary, env: {GLC_NODE: process.execPath, GLC_TSX: tsx, ...process.env}, key};
-  const advice = 'build glc from its source, as its README says, and set GLC_BINARY to its path';
-  throw new Error(`there is no glc binary for this machine, as ${platformPackage} is not installed; ${advice}`);
+  const cause = PLATFORMS.includes(platform)
+    ? `the package ${packageFor(platform)} is not installed. Install it, or install again without \`--omit=optional\`; on Linux it needs glibc`
+    : `there is no binary for ${platform}, only for ${PLATFORMS.join(', ')}`;
+  throw new Error(`${cause}. You can also build glc from its source, and set GLC_BINARY to its path`);
 }

@@ -12,7 +12,9 @@ const modules = path.join(root, 'js/node_modules');
 const sample = path.join(root, 'js/test/sample');
 const manifest = JSON.parse(fs.readFileSync(path.join(root, 'js/package.json')));
 const project = scratchFolder();
-const tarball = path.join(scratchFolder(), `glc-toolchain-${manifest.version}.tgz`);
+const [packed, platform] = [scratchFolder(), `${process.platform}-${process.arch}`];
+const tarballOf = name => path.join(packed, `${name}-${manifest.version}.tgz`);
+const [tarball, platformPackage] = [tarballOf('glc-toolchain'), `glc-toolchain-${platform}`];
 
 /** With nothing from this test run, so that the package must find its own binary. */
 function succeed(cwd, command, ...args) {
@@ -25,11 +27,16 @@ const tool = (name, ...args) => succeed(project, path.join(modules, '.bin', name
 
 before(() => {
   // A script stands in for the binary, which is slow to compress.
-  succeed(root, process.execPath, 'js/scripts/pack.js', wrapper(), 'README.md', path.dirname(tarball));
+  const release = scratchFolder();
+  fs.cpSync(wrapper(), path.join(release, 'glc'));
+  fs.writeFileSync(path.join(release, 'THIRD-PARTY-LICENSES'), '');
+  succeed(root, process.execPath, 'js/scripts/pack.js', packed, `${platform}=${release}`);
   fs.cpSync(sample, project, {recursive: true});
-  const installed = path.join(project, 'node_modules/glc-toolchain');
-  fs.mkdirSync(installed, {recursive: true});
-  succeed(installed, 'tar', '-xzf', tarball, '--strip-components=1');
+  for (const name of ['glc-toolchain', platformPackage]) {
+    const installed = path.join(project, 'node_modules', name);
+    fs.mkdirSync(installed, {recursive: true});
+    succeed(installed, 'tar', '-xzf', tarballOf(name), '--strip-components=1');
+  }
   for (const name of [...Object.keys(manifest.dependencies), '@tensorflow', '@types', 'ts-jest']) {
     fs.symlinkSync(path.join(modules, name), path.join(project, 'node_modules', name));
   }
@@ -71,6 +78,14 @@ test('TypeScript finds the types under node10 and node16', () => {
   for (const file of files) fs.rmSync(path.join(project, file));
 });
 
+test('a platform with no binary is named', () => {
+  for (const [arch, cause] of [['riscv64', /no binary for linux-riscv64, only for/], [process.arch === 'x64' ? 'arm64' : 'x64', /is not installed/]]) {
+    const script = `Object.defineProperty(process, 'arch', {value: '${arch}'});
+      require('glc-toolchain').check('p.json').catch(error => console.log(error.message))`;
+    assert.match(succeed(project, process.execPath, '--eval', script), cause);
+  }
+});
+
 test('Yarn installs it with no registry, and it finds its binary and its package.json', () => {
   const folder = scratchFolder();
   // Stubs will do, since nothing here loads them.
@@ -79,6 +94,7 @@ test('Yarn installs it with no registry, and it finds its binary and its package
     fs.writeFileSync(path.join(stub, 'package.json'), JSON.stringify({name, version: manifest.dependencies[name].slice(1)}));
     return [name, `file:${stub}`];
   }));
+  resolutions[platformPackage] = `file:${tarballOf(platformPackage)}`;
   fs.writeFileSync(path.join(folder, 'package.json'), JSON.stringify({dependencies: {'glc-toolchain': `file:${tarball}`}, resolutions}));
   succeed(folder, path.join(modules, '.bin/yarn'), 'install', '--offline', '--no-default-rc', '--cache-folder', scratchFolder());
   const script = `require('glc-toolchain').check({outputShape: [], userCode: 'void main() { setOutput(1.0); }'})
