@@ -71,7 +71,8 @@ mod tensor;
 mod tree;
 
 pub use compile::Compiled;
-pub use device::egl::{Gpu, Readback};
+pub use device::Gpu;
+pub use device::egl::Readback;
 pub use diagnostic::{Diagnostic, Error, Severity};
 pub use export::{Artifact, Emit};
 pub use program::{Case, Program};

@@ -69,7 +69,8 @@ pub struct Profile {
 }
 
 /// How a device computes. The default is IEEE float32 and 32-bit integers, whatever the precision.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Arithmetic {
     /// `mediump` and `lowp` floats have 16 bits.
     pub half_floats: bool,
@@ -81,7 +82,8 @@ pub struct Arithmetic {
     pub composed_functions: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Division {
     #[default]
     Exact,

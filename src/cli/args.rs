@@ -36,7 +36,13 @@ pub struct Shared {
     pub readback: ReadbackName,
     /// auto, reference, hardware, software, a number from `glc info`, or part of a renderer's name; `test` also takes a list
     #[arg(long, global = true, default_value = "auto", env = "GLC_GPU", value_parser = gpus)]
-    pub gpu: Gpus,
+    gpu: Gpus,
+    /// Run in chromium, firefox, webkit, default, remote or the browser at a path; a list compares them
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    browser: Vec<String>,
+    /// Where `--browser remote` listens, such as 0.0.0.0 for a phone [default: 127.0.0.1]
+    #[arg(long, global = true, value_name = "ADDRESS")]
+    pub listen: Option<String>,
     /// Do not compare a driver's result with the reference engine's
     #[arg(long, global = true)]
     pub no_cross_check: bool,
@@ -71,7 +77,7 @@ pub struct Shared {
 
 /// Never empty.
 #[derive(Clone)]
-pub struct Gpus(pub Vec<Gpu>);
+struct Gpus(Vec<Gpu>);
 
 /// A comma that a space follows is part of a name, such as `llvmpipe (LLVM 15.0.6, 256 bits)`.
 fn gpus(text: &str) -> Result<Gpus, std::convert::Infallible> {
@@ -134,6 +140,15 @@ impl From<ReadbackName> for Readback {
 }
 
 impl Shared {
+    /// Those that `--gpu` and `--browser` name. Never empty.
+    pub fn devices(&self) -> Vec<Gpu> {
+        // A browser takes the place of a default, even that of `GLC_GPU`.
+        let is_default =
+            self.gpu.0 == gpus(&std::env::var("GLC_GPU").unwrap_or_default()).unwrap_or_else(|never| match never {}).0;
+        let local = self.gpu.0.iter().filter(|_| self.browser.is_empty() || !is_default).cloned();
+        local.chain(self.browser.iter().map(|name| Gpu::Browser(name.trim().to_owned()))).collect()
+    }
+
     pub fn loader(&self, overrides: Overrides, reads_expected: bool) -> Loader {
         let mut loader = Loader::new(overrides, self.pixel_range, reads_expected);
         loader.caller.clone_from(&self.caller);
@@ -181,6 +196,7 @@ impl Shared {
             ("max-texture-size", self.max_texture_size.map(|size| size.to_string())),
             ("engine", name_of(self.engine[0].to_possible_value()).filter(|name| name != "fragment")),
             ("readback", name_of(self.readback.to_possible_value()).filter(|name| name != "auto")),
+            ("listen", self.listen.clone()),
             ("timeout", self.timeout.map(|timeout| timeout.as_secs_f64().to_string())),
             ("pixel-range", self.pixel_range.map(|[low, high]| format!("{low},{high}"))),
         ];

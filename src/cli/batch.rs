@@ -25,6 +25,12 @@ pub struct Job<'a> {
     pub is_first_target: bool,
 }
 
+impl Job<'_> {
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.case.title(), self.settings.target)
+    }
+}
+
 pub enum Event<R> {
     Unreadable(PathBuf, Error),
     Done(R),

@@ -173,7 +173,10 @@ fn stale(path: &Path, present: Option<&[u8]>, wanted: &[u8]) -> Diagnostic {
 }
 
 fn print(console: &mut Console, artifacts: &[Artifact]) {
-    for Artifact { name, bytes } in artifacts {
+    // A module alone can be piped into a file.
+    let is_shown = |artifact: &&Artifact| !console.is_human() || !artifact.name.ends_with(".tfjs.d.mts");
+    let artifacts = Vec::from_iter(artifacts.iter().filter(is_shown));
+    for Artifact { name, bytes } in &artifacts {
         if !console.is_human() {
             console.json(&json!({"file": name, "content": String::from_utf8_lossy(bytes)}));
             continue;

@@ -7,8 +7,6 @@ use super::batch::{Batch, Event, Job};
 use super::console::Console;
 use super::discover::{Entry, discover};
 use super::values::Values;
-use crate::Runner;
-
 use crate::diagnostic::wording::count;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::front::{role_in, role_of};
@@ -16,6 +14,7 @@ use crate::glsl::Shader;
 use crate::io;
 use crate::program::Role;
 use crate::report::listing;
+use crate::{Gpu, Runner};
 
 /// Validate and lint programs as a browser would, with no GL driver
 #[derive(clap::Args)]
@@ -35,7 +34,7 @@ pub struct Args {
     /// Link the fragment shaders with the vertex shader, or of several with the one of the same name
     #[arg(long, conflicts_with = "vertex")]
     link: bool,
-    /// Also compile and link on the real driver
+    /// Also compile and link on the real driver, or in the `--browser`
     #[arg(long)]
     driver: bool,
     /// Print the whole shader, with each message beside its line
@@ -58,11 +57,14 @@ struct Checked {
 impl Args {
     pub(super) fn execute(&self, shell: &mut Shell<'_>) -> Result<()> {
         let groups = if self.link { self.pairs(shell)? } else { vec![(self.paths.clone(), self.values.clone())] };
-        let mut checked = 0;
+        let (mut checked, devices) = (0, shell.shared.devices());
+        if !self.driver && devices.iter().any(|gpu| matches!(gpu, Gpu::Browser(_))) {
+            return Err(Diagnostic::error(Code::Usage, "`check` asks a browser only with `--driver`").into());
+        }
         for (paths, values) in &groups {
             Batch { finds_shaders: self.shaders, ..Batch::new(paths, values) }.run(
                 shell,
-                |runner, job| self.check_case(runner, job),
+                |runner, job| self.check_case(runner, job, &devices),
                 |console, event| {
                     checked += 1;
                     match event {
@@ -86,7 +88,7 @@ impl Args {
         Ok(())
     }
 
-    fn check_case(&self, runner: &mut Runner, job: &Job<'_>) -> Checked {
+    fn check_case(&self, runner: &mut Runner, job: &Job<'_>, devices: &[Gpu]) -> Checked {
         let mut shaders = Vec::new();
         let compiled = job
             .case
@@ -94,11 +96,7 @@ impl Args {
         let diagnostics = compiled.map_or_else(
             |error| error.diagnostics,
             |compiled| {
-                let stages = compiled.all_stages().filter(|_| self.driver);
-                let refusals = stages.filter_map(|stage| {
-                    runner.on_chosen_driver(|worker, deadline| worker.check_stage(stage, deadline)).err()
-                });
-                let refusals = refusals.flat_map(|error| error.diagnostics).map(|fault| compiled.label(fault));
+                let refusals = devices.iter().filter(|_| self.driver).flat_map(|gpu| runner.compile_on(gpu, &compiled));
                 compiled.warnings.iter().cloned().chain(refusals).collect()
             },
         );

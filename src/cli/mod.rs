@@ -1,5 +1,6 @@
 //! The `glc` command. Each subcommand has a file of its own.
 
+mod agreement;
 mod args;
 mod batch;
 mod bench;
@@ -14,7 +15,9 @@ mod inspect;
 mod manual;
 mod matrix;
 mod new;
+mod notice;
 mod run;
+mod save_profile;
 mod serve;
 mod test;
 mod values;
@@ -22,13 +25,15 @@ mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
+use crate::device::browser::{self, Browsers};
 use crate::device::egl;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::limits::STACK_BYTES;
-use crate::{Runner, Settings, io};
+use crate::{Gpu, Runner, Settings, io};
 use args::{Format, Shared};
 use console::Console;
 
@@ -53,9 +58,7 @@ enum Command {
     Test(test::Args),
     Bench(bench::Args),
     Inspect(inspect::Args),
-    /// Show the GPUs and what the chosen one can do
-    #[command(after_help = "Examples:\n  glc info\n  glc info --gpu software --format json")]
-    Info,
+    Info(info::Args),
     New(new::Args),
     Explain(manual::Explain),
     /// Print the JSON Schema of program files, for editors
@@ -84,12 +87,16 @@ impl Shell<'_> {
     /// A runner starts no process until it is used.
     fn ensure_runners(&mut self, count: usize) -> Result<()> {
         while self.runners.len() < count {
-            self.runners
-                .push(Runner::new(std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?));
+            let executable = std::env::current_exe().map_err(|error| io::cannot("find", "glc".as_ref(), error))?;
+            let (mut runner, is_human) = (Runner::new(&executable), self.console.is_human());
+            let announce = move |notice: browser::Notice<'_>| notice::announce(notice, is_human);
+            let own = || Arc::new(Browsers::new(executable, self.shared.listen.clone(), announce));
+            runner.browsers = self.runners.first().map_or_else(own, |first| Arc::clone(&first.browsers));
+            self.runners.push(runner);
         }
         for runner in self.runners.iter_mut() {
             (runner.gpu, runner.timeout, runner.readback) =
-                (self.shared.gpu.0[0].clone(), self.shared.timeout(), self.shared.readback.into());
+                (self.shared.devices().remove(0), self.shared.timeout(), self.shared.readback.into());
             runner.cross_check = !self.shared.no_cross_check;
         }
         Ok(())
@@ -100,6 +107,9 @@ impl Shell<'_> {
 pub fn main() -> ExitCode {
     match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
         Some(egl::WORKER_ARGUMENT) => return u8::from(egl::serve().is_err()).into(),
+        Some(browser::KEEPER_ARGUMENT) => {
+            return u8::from(browser::keep().inspect_err(|error| eprintln!("{error}")).is_err()).into();
+        }
         Some(serve::ARGUMENT) => {
             return on_large_stack(|| serve::serve().inspect_err(|error| eprintln!("{error}")).is_err().into());
         }
@@ -143,7 +153,7 @@ impl Cli {
             Command::Test(args) => args.execute(&mut shell),
             Command::Bench(args) => args.execute(&mut shell),
             Command::Inspect(args) => args.execute(&mut shell),
-            Command::Info => info::execute(&mut shell),
+            Command::Info(args) => args.execute(&mut shell),
             Command::New(args) => args.execute(&mut shell),
             Command::Explain(args) => args.execute(&mut shell),
             Command::Schema => manual::schema(&mut shell),
@@ -157,14 +167,16 @@ impl Cli {
     }
 
     fn check_usage(&self) -> Result<()> {
-        let Self { command, shared } = self;
+        let (Self { command, shared }, devices) = (self, self.shared.devices());
         let message =
             if matches!(shared.format, Format::Github | Format::Sarif) && !matches!(command, Command::Check(_)) {
                 "only `check` has the formats `github` and `sarif`"
             } else if shared.engine.len() > 1 && !matches!(command, Command::Bench(_)) {
                 "only `bench` takes more than one engine"
-            } else if shared.gpu.0.len() > 1 && !matches!(command, Command::Test(_)) {
-                "only `test` takes more than one `--gpu`"
+            } else if devices.len() > 1 && !matches!(command, Command::Test(_) | Command::Run(_) | Command::Check(_)) {
+                "only `test`, `run` and `check` take more than one device"
+            } else if shared.listen.is_some() && !devices.contains(&Gpu::Browser("remote".to_owned())) {
+                "`--listen` is for `--browser remote`"
             } else if shared.watch
                 && !matches!(command, Command::Build(_) | Command::Check(_) | Command::Run(_) | Command::Test(_))
             {

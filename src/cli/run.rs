@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::args::Targets;
 use super::console::Console;
 use super::values::Values;
-use super::{Shell, difference};
+use super::{Shell, agreement, difference};
 use crate::diagnostic::wording::{count_is, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::io::picture::{Picture, PixelRange};
 use crate::io::{self, npy};
 use crate::limits::MAX_ANIMATED_PIXELS;
 use crate::report::{printable, tensor, trace};
-use crate::{Case, Program, Settings, Target, Tensor};
+use crate::{Case, Gpu, Program, Settings, Target, Tensor};
 
 /// Run a program and print or save its result
 #[derive(clap::Args)]
@@ -123,7 +123,8 @@ impl Args {
             return Err(Diagnostic::error(Code::LimitExceeded, message).into());
         }
 
-        runner.gpu.for_profile(&settings.profile)?;
+        let devices = shell.shared.devices();
+        devices.iter().try_for_each(|gpu| gpu.for_profile(&settings.profile).map(drop))?;
         let mut findings = Vec::new();
         if self.sanitize {
             let blame = runner.blame(&compiled, last, None)?;
@@ -145,6 +146,11 @@ impl Args {
         console.report(runner.warnings());
         let renderer =
             runner.renderer_and_reason().map(|name| format!(", on {}", printable(&name))).unwrap_or_default();
+
+        if let [Gpu::Browser(_), ..] = devices[..] {
+            runner.show(&devices[0], &case.title(), true, &tensor::summary(&result));
+        }
+        let others = (devices.len() > 1).then(|| agreement::of(runner, &compiled, last, &devices, &result, console));
 
         if let Some(Coords(coords)) = &self.trace {
             let found = runner.trace(&compiled, last, coords, self.trace_limit as usize)?;
@@ -174,6 +180,7 @@ impl Args {
             let target = if is_one_of_both { format!(", for {}", settings.target) } else { String::new() };
             console.line(format!("{variant}{}{target}{renderer}", tensor::summary(&result)));
         }
+        others.inspect(|rows| agreement::print(rows, console));
         Ok(())
     }
 

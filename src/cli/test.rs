@@ -76,7 +76,7 @@ struct Tested {
     diagnostics: Vec<Diagnostic>,
     to_bless: Option<bless::Snapshot>,
     rows: Vec<matrix::Row>,
-    /// How it went on each device, where `--gpu` names several.
+    /// How it went on each device, where there are several.
     columns: Vec<Column>,
     /// The command that runs it again on the device where it failed.
     again: Option<String>,
@@ -121,9 +121,9 @@ impl Args {
             let message = "`--bless` cannot record a call, or a program file's result, that comes from flags";
             return Err(Diagnostic::error(Code::Usage, message).with_help("put those values in a program file").into());
         }
-        let shared = shell.shared;
-        if shared.gpu.0.len() > 1 && (self.bless || self.matrix) {
-            return Err(Diagnostic::error(Code::Usage, "`--bless` and `--matrix` take only one `--gpu`").into());
+        let (shared, devices) = (shell.shared, shell.shared.devices());
+        if devices.len() > 1 && (self.bless || self.matrix) {
+            return Err(Diagnostic::error(Code::Usage, "`--bless` and `--matrix` take only one device").into());
         }
         let matched = std::sync::atomic::AtomicBool::new(false);
         let selects = |path: &Path, title: &str, number: usize| {
@@ -142,11 +142,11 @@ impl Args {
             ..Batch::new(&self.paths, &self.values)
         };
         let profile = shared.profile()?;
-        shared.gpu.0.iter().filter(|_| !self.matrix).try_for_each(|gpu| gpu.for_profile(&profile).map(drop))?;
+        devices.iter().filter(|_| !self.matrix).try_for_each(|gpu| gpu.for_profile(&profile).map(drop))?;
         let mut tally = Tally { junit: self.junit.as_ref().map(|_| Junit::named("glc")), ..Tally::default() };
         batch.run(
             shell,
-            |runner, job| self.test(runner, job, shared),
+            |runner, job| self.test(runner, job, shared, &devices),
             |console, event| match event {
                 Event::Done(tested) => tested.into_iter().for_each(|tested| tally.add(tested, console)),
                 Event::Unreadable(path, error) => {
@@ -163,7 +163,7 @@ impl Args {
     }
 
     /// `None` where one job stands for all of a case's targets.
-    fn test(&self, runner: &mut Runner, job: &Job<'_>, shared: &Shared) -> Option<Tested> {
+    fn test(&self, runner: &mut Runner, job: &Job<'_>, shared: &Shared, devices: &[Gpu]) -> Option<Tested> {
         if (self.matrix || self.bless) && !job.is_first_target {
             return None;
         }
@@ -172,17 +172,20 @@ impl Args {
         let mut tested = Tested { path: job.path.to_owned(), name: job.case.title(), target, ..Tested::default() };
         let outcome = match self.matrix {
             true => matrix::run(runner, job, shared, &mut tested.rows),
-            false => self.run_on_each(runner, job, &shared.gpu.0, &mut tested),
+            false => self.run_on_each(runner, job, devices, &mut tested),
         };
         tested.diagnostics.extend(outcome.err().into_iter().flat_map(|error| error.diagnostics));
-        let failed_on = tested.columns.iter().find(|column| column.status == "failed").map(|column| column.gpu.clone());
-        let gpu = failed_on.unwrap_or_else(|| shared.gpu.0[0].for_tests().to_string());
-        tested.again =
-            tested.diagnostics.iter().any(Diagnostic::is_error).then(|| self.command_for(job, shared, gpu)).flatten();
+        let first_error = tested.diagnostics.iter().find(|found| found.is_error());
+        let failed_on = tested.columns.iter().position(|column| column.status == "failed").unwrap_or(0);
+        tested.again = first_error.and_then(|_| self.command_for(job, shared, devices[failed_on].for_tests()));
+        for (at, gpu) in devices.iter().enumerate() {
+            let fault = first_error.filter(|_| tested.columns.get(at).is_none_or(|column| column.status == "failed"));
+            runner.show(gpu, &job.title(), fault.is_none(), fault.map_or("", |fault| &fault.message));
+        }
         Some(Tested { time: started.elapsed(), ..tested })
     }
 
-    fn command_for(&self, job: &Job<'_>, shared: &Shared, gpu: String) -> Option<String> {
+    fn command_for(&self, job: &Job<'_>, shared: &Shared, gpu: &Gpu) -> Option<String> {
         let mut words = vec!["glc".to_owned(), "test".to_owned(), job.path.to_str()?.to_owned()];
         words
             .extend((job.case.name.is_some() || job.case.is_variant).then(|| format!("--filter={}", job.case.title())));
@@ -193,7 +196,8 @@ impl Args {
         });
         words.extend(self.sanitize.then(|| "--sanitize".to_owned()));
         words.extend(self.values.words());
-        words.extend(shared.deciding_flags().into_iter().chain(["--gpu".to_owned(), gpu]));
+        let flag = if matches!(gpu, Gpu::Browser(_)) { "--browser" } else { "--gpu" };
+        words.extend(shared.deciding_flags().into_iter().chain([flag.to_owned(), gpu.to_string()]));
         shlex::try_join(words.iter().map(String::as_str)).ok()
     }
 

@@ -1,11 +1,14 @@
 //! Makes the value of a `call` the result of its stage: one row of texels, with a component in each.
 
 use super::stage::Stage;
+use crate::check::Analysis;
 use crate::diagnostic::wording::join;
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::glsl::CALL_OPENING;
 use crate::layout::Layout;
+use crate::target::Target;
 use crate::tensor::{Dtype, Shape, Tensor};
-use crate::tree::{Scalar, StmtKind, Storage, Type};
+use crate::tree::{Module, Precision, Predefined, Scalar, StmtKind, Storage, Type, Variable};
 
 /// A float cannot hold every integer, so each takes two texels: its high 16 bits, and its low ones.
 const HALF: f64 = 65536.0;
@@ -34,13 +37,20 @@ pub fn make_result(stage: &mut Stage) -> Result<()> {
         Scalar::Uint => Dtype::Uint32,
         Scalar::Bool => Dtype::Bool,
     };
-    let texels = components.iter().flat_map(|component| match is_split(dtype) {
-        true => vec![
-            format!("float({component} >> 16)"),
-            format!("float({component} & {}(65535))", Type::Vector(scalar, 1)),
-        ],
-        false => vec![format!("float({component})")],
-    });
+    let split = |component: &String| {
+        [format!("float({component} >> 16)"), format!("float({component} & {}(65535))", Type::Vector(scalar, 1))]
+    };
+    // GLSL ES 1.00 has no operators on bits.
+    let split_by_division = |component: &String| {
+        let high = format!("(({component} - ({component} < 0 ? 65535 : 0)) / 65536)");
+        [format!("float({high})"), format!("float({component} - {high} * 65536)")]
+    };
+    let texels = |split: &dyn Fn(&String) -> [String; 2]| match is_split(dtype) {
+        true => Vec::from_iter(components.iter().flat_map(split)),
+        false => Vec::from_iter(components.iter().map(|component| format!("float({component})"))),
+    };
+    let in_text = if stage.analysis.language == Target::Webgl1 { texels(&split_by_division) } else { texels(&split) };
+    stage.call_text = Some(storing_text(&stage.analysis, module, &ty, &in_text));
 
     for (id, output) in module.variables.iter_mut().filter(|(_, variable)| variable.storage == Storage::Output) {
         (output.storage, output.predefined) = (Storage::Private, None);
@@ -49,7 +59,7 @@ pub fn make_result(stage: &mut Stage) -> Result<()> {
     let store = module.link(&format!(
         "out vec4 glc_result;
         void glc_store({ty} v) {{ glc_result = vec4(float[]({})[int(gl_FragCoord.x)]); }}",
-        join(texels, ", ")
+        join(texels(&split), ", ")
     ));
     let stored = module.call(store, vec![value]);
     module[entry].body.push(StmtKind::Expr(stored).into());
@@ -58,6 +68,29 @@ pub fn make_result(stage: &mut Stage) -> Result<()> {
     (kernel.output_shape.value, kernel.output_dtype) = (Shape::new(sizes)?, dtype);
     stage.step.assembly.output = Layout::in_a_row(Shape::new(stored_sizes)?);
     Ok(())
+}
+
+/// The shader with a `main` that stores the call's value. No line moves.
+fn storing_text(analysis: &Analysis, module: &Module, ty: &Type, texels: &[String]) -> String {
+    let is_colour = |variable: &&Variable| variable.storage == Storage::Output && variable.predefined.is_none();
+    let (declaration, output) = match module.variables.values().find(is_colour) {
+        None if analysis.language == Target::Webgl2 => ("out highp vec4 glc_result; ", "glc_result".to_owned()),
+        None if module.variables.values().any(|it| it.predefined == Some(Predefined::FragData)) => {
+            ("", "gl_FragData[0]".into())
+        }
+        None => ("", "gl_FragColor".to_owned()),
+        Some(own) => ("", own.name.clone() + if matches!(own.ty, Type::Array(..)) { "[0]" } else { "" }),
+    };
+    let precision = if Precision::applies_to(ty) { "highp " } else { "" };
+    let choices =
+        join(texels.iter().enumerate().map(|(at, texel)| format!("gl_FragCoord.x < {}.0 ? {texel}", at + 1)), " : ");
+    let store = format!("void glc_store({precision}{ty} v) {{ {output} = vec4({choices} : 0.0); }}");
+    let text = analysis.shader.text();
+    let (before, call) = text.rsplit_once(CALL_OPENING).unwrap_or((text, ""));
+    format!(
+        "{before}{declaration}{store} void main() {{ glc_store((\n{}",
+        call.trim_end().trim_end_matches("; }").to_owned() + "); }\n"
+    )
 }
 
 fn is_split(dtype: Dtype) -> bool {

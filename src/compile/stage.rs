@@ -42,6 +42,8 @@ pub struct Stage {
     pub varyings: Vec<Varying>,
     /// The stage of the step's `repeat.conversion`.
     pub conversion: Option<Box<Stage>>,
+    /// For a call, text that does what `module` does. That of `analysis` only evaluates it.
+    pub call_text: Option<String>,
     pub(super) shipped: OnceLock<Shader>,
 }
 
@@ -122,7 +124,7 @@ impl Stage {
     ) -> Self {
         let is_read = demands.is_read(&step.assembly);
         let (Typed { module, main: entry }, Demands { bindings, unbound, uniforms }) = (typed, demands);
-        let (declared_uniforms, vertex, varyings, conversion, shipped) = Default::default();
+        let (declared_uniforms, vertex, varyings, conversion, call_text, shipped) = Default::default();
         let (settings, kind) = (settings.clone(), ShaderKind::Fragment);
         Self {
             step,
@@ -140,6 +142,7 @@ impl Stage {
             vertex,
             varyings,
             conversion,
+            call_text,
             shipped,
         }
     }

@@ -1,15 +1,24 @@
-//! What runs shaders: a GL driver, or the reference engine. Each takes a stage in the form that suits it.
+//! What runs shaders: a GL driver, a browser or the reference engine. Each takes a stage in the form that suits it.
 
+pub mod browser;
+pub mod capabilities;
 pub mod egl;
+mod gpu;
 mod image;
+pub mod mesa;
 pub mod reference;
+mod requirements;
+mod timed;
+mod uniforms;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use gpu::Gpu;
 pub use image::Image;
+pub use requirements::check_driver;
 
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Error};
@@ -32,6 +41,11 @@ pub struct Draw<'a> {
 pub trait Device {
     /// Gets ready to draw with a stage.
     fn build(&mut self, stage: &Stage) -> Outcome<()>;
+
+    /// Whether it might leave a loop of this built stage early, and not say so.
+    fn may_cut_loops(&self, _stage: &Stage) -> bool {
+        false
+    }
 
     /// Makes a texture, with `content` if it is an input.
     fn allocate(&mut self, id: Id, content: Option<&Arc<Image>>) -> Outcome<()>;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::emit::Emit;
 use super::file_name::shader_file;
+use super::webgpu;
 use crate::back::webgpu::Interface;
 use crate::compile::{Binding, Compiled, Stage, number_of};
 use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
@@ -189,23 +190,15 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
 }
 
 fn bindings(compiled: &Compiled, stage: &Stage, interface: Option<&Interface>) -> Vec<Value> {
-    let is_bound =
-        |&position: &usize| interface.is_none_or(|used| used.bindings.contains(&stage.place(position).binding));
-    let positions: Vec<_> = stage.variables_read().filter(is_bound).collect();
-    let input = |sharing: &[usize]| {
-        let part = |&position: &usize| {
-            let (name, layout) =
-                (&*stage.step.assembly.kernel.variables[position].name, &stage.step.assembly.inputs[position]);
-            let offset = 4 * layout.lanes() * stage.place(position).start.unwrap_or(0);
+    let input = |(binding, parts): (usize, Vec<(usize, usize)>)| {
+        let part = |(position, offset): (usize, usize)| {
+            let name = &*stage.step.assembly.kernel.variables[position].name;
             json!({"name": name, "buffer": compiled.textures[stage.step.reads[position]].name, "offset": offset})
         };
-        let parts = Value::from_iter(sharing.iter().map(part));
-        json!({"binding": stage.place(sharing[0]).binding, "type": "read-only-storage", "parts": parts})
+        json!({"binding": binding, "type": "read-only-storage", "parts": Value::from_iter(parts.into_iter().map(part))})
     };
     let output = json!({"binding": 0, "type": "storage"});
-    std::iter::once(output)
-        .chain(positions.chunk_by(|&a, &b| stage.place(a).binding == stage.place(b).binding).map(input))
-        .collect()
+    std::iter::once(output).chain(webgpu::input_bindings(stage, interface).into_iter().map(input)).collect()
 }
 
 /// Each drawn stage as `describe` has it, with its output and how it repeats.

@@ -6,7 +6,7 @@ mod javascript;
 mod manifest;
 mod pretty;
 mod tfjs;
-mod webgpu;
+pub mod webgpu;
 
 pub use emit::Emit;
 pub use file_name::{escape_file_name, file_stem};

@@ -1,6 +1,6 @@
 //! A stage as a shader for WebGPU and Vulkan, and what stands in the way.
 
-use crate::back::webgpu::{ComputeShader, Unwritable};
+use crate::back::webgpu::{ComputeShader, Interface, Unwritable};
 use crate::check::PLEASE_REPORT;
 use crate::compile::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
@@ -26,6 +26,18 @@ pub fn shader(stage: &Stage) -> Result<ComputeShader> {
     let uniforms =
         module.variables_reached_from(stage.entry).into_iter().filter(|&id| module[id].storage == Storage::Uniform);
     ComputeShader::new(module.clone(), stage.entry, uniforms, UNIFORM_BINDING).map_err(|why| refusal(stage, why))
+}
+
+/// Each binding of inputs that `interface` uses, with the position and the offset in bytes of each variable in it.
+pub fn input_bindings(stage: &Stage, interface: Option<&Interface>) -> Vec<(usize, Vec<(usize, usize)>)> {
+    let binding = |position: usize| stage.place(position).binding;
+    let is_bound = |&position: &usize| interface.is_none_or(|used| used.bindings.contains(&binding(position)));
+    let part = |&position: &usize| {
+        (position, 4 * stage.step.assembly.inputs[position].lanes() * stage.place(position).start.unwrap_or(0))
+    };
+    let positions = Vec::from_iter(stage.variables_read().filter(is_bound));
+    let sharing = positions.chunk_by(|&a, &b| binding(a) == binding(b));
+    sharing.map(|sharing| (binding(sharing[0]), sharing.iter().map(part).collect())).collect()
 }
 
 pub fn refusal(stage: &Stage, why: Unwritable) -> Error {

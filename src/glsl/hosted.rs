@@ -79,6 +79,8 @@ fn head_length(text: &str) -> usize {
     }
 }
 
+pub const CALL_OPENING: &str = "void main() { (\n";
+
 /// The code after its `head`. A `call` is the user's too, so it joins the code, in a `main` that evaluates it.
 fn body(code: &Arc<Source>, head: usize, call: Option<&Arc<Source>>) -> Arc<Source> {
     if head == 0 && call.is_none() {
@@ -88,7 +90,7 @@ fn body(code: &Arc<Source>, head: usize, call: Option<&Arc<Source>>) -> Arc<Sour
     body.push_line(code.span(head..code.text().len()));
     if let Some(call) = call {
         let end = call.text().trim_end().trim_end_matches(';').len();
-        body.push("#undef main\nvoid main() { (\n", call.span(0..0));
+        body.push(&format!("#undef main\n{CALL_OPENING}"), call.span(0..0));
         body.push_line(call.span(0..end));
         body.push("); }\n", call.span(end..end));
     }

@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 pub use dialect::{ATTRIBUTE, CORNERS, Dialect, Dispatch, vertex_shader};
 pub use entry::TEXEL_FUNCTION;
 pub use helper::{Helper, Overload, Uniform};
-pub use hosted::write as hosted;
+pub use hosted::{CALL_OPENING, write as hosted};
 pub use index::{FIELDS, coords_type};
 pub use input::{Place, UNIFORM_BINDING, kept_axes};
 pub use mentions::Mentions;

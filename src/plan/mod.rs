@@ -154,9 +154,11 @@ impl Planner<'_> {
                 (if self.case.is_pipeline { pass.name.as_str() } else { "output" }, &pass.kernel.output_shape.span)
             }
         };
-        let uses = self.uses_of_name.entry(stem.to_owned()).or_default();
+        // The plain name is for what the pass draws, even if that is added later.
+        let stem = if matches!(origin, Origin::Previous(_)) { format!("{stem}~last") } else { stem.to_owned() };
+        let uses = self.uses_of_name.entry(stem.clone()).or_default();
         *uses += 1;
-        let name = if *uses == 1 { stem.to_owned() } else { format!("{stem}~{uses}") };
+        let name = if *uses == 1 { stem } else { format!("{stem}~{uses}") };
         self.plan.textures.push(Texture { name, layout, origin, span: span.clone() });
         self.plan.textures.len() - 1
     }

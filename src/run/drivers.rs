@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::device::egl::{Gpu, Worker};
+use crate::device::Gpu;
+use crate::device::egl::Worker;
 use crate::diagnostic::{Code, Error};
 
 pub struct Drivers {

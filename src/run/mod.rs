@@ -5,22 +5,27 @@ mod blame;
 mod cross_check;
 mod data;
 mod drivers;
+mod loop_budget;
+mod probe;
 mod sanitize;
 mod session;
 mod testing;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use bench::Measurement;
 pub use blame::Blame;
+pub use cross_check::as_expected;
 pub use sanitize::{Event, EventKind, Trace};
 
 use crate::compile::{Compiled, with_large_stack};
-use crate::device::egl::{self, Driver, Gpu, Readback, Worker};
+use crate::device::browser::{Api, Browsers, Description, InBrowser, Notice};
+use crate::device::egl::{Driver, Readback, Worker};
 use crate::device::reference::{self, Reference};
-use crate::device::{Deadline, Outcome, Stop};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::device::{Deadline, Gpu, Outcome, Stop, check_driver};
+use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::tensor::Tensor;
 use drivers::Drivers;
 use session::{Observer, Session};
@@ -30,7 +35,7 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The longest that a driver which glc chose may compile one shader. Ordinary ones take a hundredth of it.
 const MOST_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Runs shaders on a GL driver or on the reference engine.
+/// Runs shaders on a GL driver, in a browser or on the reference engine.
 ///
 /// A driver runs in a worker process, which is started as needed, reused, and ends with the runner. A hang or a crash
 /// of the driver fails one run, and the next gets a fresh worker.
@@ -44,6 +49,8 @@ pub struct Runner {
     /// Whether a driver's results are compared with the reference engine's. The default is true.
     pub cross_check: bool,
     pub(crate) drivers: Drivers,
+    /// Several runners may share them.
+    pub(crate) browsers: Arc<Browsers>,
     last_renderer: Option<String>,
     /// Why the last run was on the reference engine although a driver was wanted.
     detour: Option<String>,
@@ -56,12 +63,15 @@ type Work<'w, 'a, T> = dyn FnMut(&mut Session<'_, 'a>) -> Outcome<T> + 'w;
 impl Runner {
     /// `executable` is the `glc` binary of this same release, which serves as the worker. [`Gpu::Reference`] needs none.
     pub fn new(executable: impl Into<PathBuf>) -> Self {
+        let executable = executable.into();
+        let announce = |notice: Notice<'_>| eprintln!("glc: {notice}");
         Self {
+            browsers: Arc::new(Browsers::new(executable.clone(), None, announce)),
             gpu: Gpu::Auto,
             timeout: DEFAULT_TIMEOUT,
             readback: Readback::Auto,
             cross_check: true,
-            drivers: Drivers::new(executable.into()),
+            drivers: Drivers::new(executable),
             last_renderer: None,
             detour: None,
             warnings: Vec::new(),
@@ -121,6 +131,7 @@ impl Runner {
             let mut disagreement = None;
             session.keeps_inputs = is_checked && session.renderer != reference::NAME;
             let result = work(session, &mut |session, draw| {
+                loop_budget::check(session, draw)?;
                 if session.keeps_inputs && session.is_final(draw) && disagreement.is_none() {
                     disagreement = cross_check::compare(session, draw, started)?;
                 }
@@ -133,9 +144,47 @@ impl Runner {
     }
 
     /// For what only a driver can do. The reference engine stands for the one that `auto` finds.
-    pub(crate) fn on_chosen_driver<T>(&mut self, work: impl FnOnce(&mut Worker, Deadline) -> Result<T>) -> Result<T> {
-        let gpu = if self.gpu == Gpu::Reference { &Gpu::Auto } else { &self.gpu };
+    pub(crate) fn on_local_driver<T>(
+        &mut self,
+        gpu: &Gpu,
+        work: impl FnOnce(&mut Worker, Deadline) -> Result<T>,
+    ) -> Result<T> {
+        let gpu = if *gpu == Gpu::Reference { &Gpu::Auto } else { gpu };
         self.drivers.with_worker(gpu, |worker| work(worker, Deadline::after(self.timeout)))
+    }
+
+    /// What a browser's API can do.
+    pub(crate) fn describe(&self, browser: &str, api: Api) -> Result<Description> {
+        self.browsers.with_tab(browser, |tab| tab.describe(api, &self.browsers, self.timeout))
+    }
+
+    /// Has a driver or a browser compile each stage, and gives its objections.
+    pub(crate) fn compile_on(&mut self, gpu: &Gpu, compiled: &Compiled) -> Vec<Diagnostic> {
+        let refusals = compiled.all_stages().filter_map(|stage| match gpu {
+            Gpu::Browser(name) => self.in_browser(name, compiled, |device, _, _| device.check_stage(stage)).err(),
+            _ => self.on_local_driver(gpu, |worker, deadline| worker.check_stage(stage, deadline)).err(),
+        });
+        refusals.flat_map(|error| error.diagnostics).map(|fault| compiled.label(fault)).collect()
+    }
+
+    /// Shows a result on the page, if `gpu` is a browser.
+    pub(crate) fn show(&self, gpu: &Gpu, title: &str, has_passed: bool, text: &str) {
+        if let Gpu::Browser(name) = gpu {
+            self.browsers.with_tab(name, |tab| tab.report(title, has_passed, text));
+        }
+    }
+
+    fn in_browser<T, E: From<Error>>(
+        &self,
+        name: &str,
+        compiled: &Compiled,
+        work: impl FnOnce(&mut InBrowser<'_>, &Description, Deadline) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.browsers.with_tab(name, |tab| {
+            let description = tab.describe(Api::of(&compiled.settings), &self.browsers, self.timeout)?;
+            let deadline = Deadline::after(self.timeout);
+            work(&mut InBrowser::new(tab, &description, compiled, deadline), &description, deadline)
+        })
     }
 
     /// Does `work` on `gpu`, or on the reference engine if that cannot be trusted with it.
@@ -182,10 +231,22 @@ impl Runner {
         gpu: &Gpu,
         work: &mut Work<'_, 'a, T>,
     ) -> Outcome<T> {
+        if let Gpu::Browser(name) = gpu {
+            let mut renderer = None;
+            let outcome =
+                self.in_browser(name, compiled, |device, Description { capabilities, trials, .. }, deadline| {
+                    renderer = Some(capabilities.renderer.clone());
+                    // That it falls short of the profile is no news of a device that was chosen for its own sake.
+                    check_driver(compiled, capabilities, *trials)?;
+                    work(&mut Session::new(device, &capabilities.renderer, compiled, last, deadline))
+                });
+            self.last_renderer = renderer;
+            return outcome;
+        }
         let patience = matches!(gpu, Gpu::Auto | Gpu::Software).then(|| MOST_PATIENCE.min(self.timeout / 2));
         self.drivers.with_worker(gpu, |worker| {
             let renderer = self.last_renderer.insert(worker.capabilities.renderer.clone());
-            self.warnings.extend(egl::check_driver(compiled, worker)?);
+            self.warnings.extend(check_driver(compiled, &worker.capabilities, worker.trials)?);
             // Starting the worker does not count against the timeout.
             let deadline = Deadline::after(self.timeout);
             let mut driver = Driver::new(worker, compiled, self.readback, deadline, patience);

@@ -2,7 +2,7 @@
 
 use super::{Blame, Runner};
 use crate::compile::Compiled;
-use crate::device::egl::Gpu;
+use crate::device::Gpu;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::target::Profile;
@@ -23,7 +23,7 @@ impl Gpu {
                 let message =
                     format!("the profile `{}` has its own arithmetic, so it cannot run on `{self}`", profile.name);
                 Err(Diagnostic::error(Code::Usage, message)
-                    .with_help("leave out `--gpu`, or pass `--gpu reference`")
+                    .with_help("leave out `--gpu` and `--browser`, or pass `--gpu reference`")
                     .into())
             }
         }

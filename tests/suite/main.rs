@@ -3,6 +3,7 @@
 mod arithmetic;
 mod blame;
 mod bless;
+mod browsers;
 mod built_ins;
 mod calls;
 mod canvas;

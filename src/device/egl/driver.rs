@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use super::explain;
-use super::gl::{Extent, Failure, Launch, ProgramKind, ProgramSource, Slot, StorageSpec, UniformBits};
+use super::gl::{Extent, Failure, Launch, ProgramKind, ProgramSource, Slot, StorageSpec};
 use super::protocol::Request;
 use super::shader::{DriverShader, changing_uniforms};
 use super::worker::{Halt, Worker};
 use crate::back::essl;
 use crate::compile::{Compiled, Stage};
+use crate::device::uniforms::UniformBits;
 use crate::device::{Copier, Deadline, Device, Draw, Id, Image, Outcome, Stop, Timings};
 use crate::layout::Format;
 use crate::plan::Step;

@@ -2,10 +2,8 @@
 
 mod driver;
 mod explain;
-mod faults;
 mod gl;
 mod protocol;
-mod requirements;
 mod server;
 mod shader;
 #[cfg_attr(not(target_os = "linux"), path = "no_socket.rs")]
@@ -13,8 +11,6 @@ mod socket;
 mod worker;
 
 pub use driver::{Driver, Readback};
-pub use gl::Gpu;
 pub use protocol::WORKER_ARGUMENT;
-pub use requirements::check_driver;
 pub use server::serve;
 pub use worker::Worker;

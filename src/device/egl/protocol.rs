@@ -8,8 +8,9 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::gl::{Capabilities, Extent, Failure, Gpu, Launch, ProgramSource, StorageSpec, Trials};
-use crate::device::{Id, Timings};
+use super::gl::{Extent, Failure, Launch, ProgramSource, StorageSpec};
+use crate::device::capabilities::{Capabilities, Trials};
+use crate::device::{Gpu, Id, Timings};
 
 /// The argument that makes the `glc` binary a worker. A library of another release is refused by it.
 pub const WORKER_ARGUMENT: &str = concat!("--worker-", env!("CARGO_PKG_VERSION"));

@@ -2,15 +2,16 @@
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 
-use super::gl::{self, Capabilities, Context, Extent, Failure, Objects};
+use super::gl::{self, Context, Extent, Failure, Objects};
 use super::protocol::{Greeting, Opening, Request, Status, receive, send};
-use super::socket::Socket;
+use super::socket::{self, Socket};
 use crate::device::Id;
+use crate::device::capabilities::Capabilities;
 
 /// Serves the socket that is standard input, until it closes.
 pub fn serve() -> io::Result<()> {
-    let socket = Socket::of_worker()?;
-    let (mut input, mut output) = (BufReader::new(socket.try_clone()?), BufWriter::new(socket));
+    let [input, output] = socket::of_worker()?;
+    let (mut input, mut output) = (BufReader::new(input), BufWriter::new(output));
     let context = match receive(&mut input)? {
         Opening::Context(gpu) => Context::open(&gpu),
         Opening::ListGpus => return send(&mut output, &gl::list_gpus()),

@@ -1,10 +1,12 @@
 //! The form of a stage that a driver gets: its tree with WebGL's promises spelt out and the guards added, as GLSL ES 3.
 
-use super::faults;
-use super::gl::{BUDGET_BINDING, Capabilities, Mesh, ProgramKind, ProgramSource, Slot, UniformBits};
+use super::gl::{BUDGET_BINDING, ProgramKind, ProgramSource, Slot};
 use crate::back::essl;
 use crate::check::ShaderKind;
 use crate::compile::{Binding, Stage};
+use crate::device::capabilities::Capabilities;
+use crate::device::mesa::{self, Mesa};
+use crate::device::uniforms::{self, Mesh, UniformBits};
 use crate::glsl::Place;
 use crate::layout::{Filter, Format};
 use crate::passes::{self, Lazy};
@@ -24,17 +26,11 @@ impl DriverShader {
     pub fn new(stage: &Stage, driver: &Capabilities) -> Self {
         let mut own = Self::of_part(stage, driver);
         own.fault = own.fault.or_else(|| unfiltered_floats(stage, driver)).or_else(|| unfit_pair(stage, driver));
-        let Some((vertex, drawing)) = stage.vertex.as_ref().zip(stage.drawing()) else { return own };
+        let Some((vertex, mesh)) = stage.vertex.as_ref().zip(Mesh::of(stage, essl::name_of)) else { return own };
         let Self { source, uniforms, slots, fault } = Self::of_part(vertex, driver);
-        let attributes = vertex.bindings.iter().filter_map(|(variable, binding)| {
-            let Binding::Attribute(bits) = binding else { return None };
-            let (name, scalar) = (essl::name_of(&vertex.module, *variable), vertex.module[*variable].ty.scalar()?);
-            Some(UniformBits { name, scalar, columns: 1, rows: 4, bits: bits.to_vec() })
-        });
         // GL ES links only shaders of one version, and a guard raises the fragment shader's.
         let versioned =
             |text: String| if own.source.is_guarded { text.replacen("#version 300", "#version 310", 1) } else { text };
-        let mesh = Mesh { attributes: attributes.collect(), corners: drawing.mesh.corners() };
         let vertex = Some((versioned(source.text), mesh));
         let others = Vec::from_iter(
             slots.into_iter().filter(|(position, _)| own.slots.iter().all(|(known, _)| known != position)),
@@ -69,8 +65,13 @@ impl DriverShader {
         passes::clamp_indices(&mut module);
         passes::store_whole_vectors(&mut module);
         passes::spell_out_zeros(&mut module);
-        let fault = faults::known_fault(&module, entry, driver);
-        let guard = (driver.is_llvmpipe() && driver.compute && !is_vertex)
+        let mesa = Mesa::of(driver);
+        let is_unguarded = mesa == Some(Mesa::Llvmpipe) && !driver.compute && module.has_loop(entry);
+        let unguarded = || {
+            is_unguarded.then(|| "llvmpipe may cut loops short, which only OpenGL ES 3.1 would let glc notice".into())
+        };
+        let fault = mesa.and_then(|mesa| mesa.known_fault(&module, entry)).or_else(unguarded);
+        let guard = (mesa == Some(Mesa::Llvmpipe) && driver.compute && !is_vertex)
             .then(|| passes::detect_spent_budget(&mut module, entry, BUDGET_BINDING))
             .flatten();
 
@@ -109,13 +110,12 @@ fn rename_struct_uniforms(stage: &Stage, module: &mut Module) {
 }
 
 fn unfit_pair(stage: &Stage, driver: &Capabilities) -> Option<String> {
-    /// Statements, which are more than the loops' trips. A vertex shader has no guard on llvmpipe's budget for those.
-    const MOST_WORK: f64 = 60_000.0;
     let vertex = stage.vertex.as_ref()?;
     if stage.varyings.iter().any(|varying| matches!(varying.ty, Type::Struct(_))) {
         return Some("glc passes no struct between a driver's stages".to_owned());
     }
-    let may_be_cut = driver.is_llvmpipe() && vertex.module.cost(vertex.entry) > MOST_WORK;
+    // A vertex shader has no guard.
+    let may_be_cut = Mesa::of(driver) == Some(Mesa::Llvmpipe) && mesa::may_spend_budget(&vertex.module, vertex.entry);
     may_be_cut.then(|| "llvmpipe may cut a vertex shader's loops short".to_owned())
 }
 
@@ -138,16 +138,7 @@ impl ProgramKind {
 }
 
 fn leaves(module: &Module, variable: VariableId, bits: &[u32]) -> Vec<UniformBits> {
-    let (name, ty) = (essl::name_of(module, variable), &module[variable].ty);
-    let leaves = ty.leaves().into_iter().filter_map(|leaf| {
-        let (columns, rows) = match *leaf.ty.without_array() {
-            Type::Matrix { columns, rows } => (columns, rows),
-            ref vector => (1, vector.parts()),
-        };
-        let name = name.clone() + &ty.spell(&leaf.path, essl::PREFIX);
-        Some(UniformBits { name, scalar: leaf.ty.scalar()?, columns, rows, bits: bits[leaf.components].to_vec() })
-    });
-    leaves.collect()
+    uniforms::leaves(essl::name_of(module, variable), &module[variable].ty, essl::PREFIX, bits)
 }
 
 fn slots(stage: &Stage, module: &Module) -> Vec<(usize, Slot)> {

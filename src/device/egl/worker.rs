@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 
 use super::explain;
-use super::gl::{Capabilities, Extent, Failure, Gpu, Trials};
+use super::gl::{Extent, Failure};
 use super::protocol::{Opening, Request, WORKER_ARGUMENT, receive, send};
-use super::socket::Socket;
-use crate::device::{Id, Timings};
+use super::socket::{self, Socket};
+use crate::device::capabilities::{Capabilities, Trials};
+use crate::device::{Gpu, Id, Timings};
 use crate::diagnostic::Error;
 
 const START_LIMIT: Duration = Duration::from_secs(25);
@@ -39,13 +40,13 @@ struct Process {
 impl Process {
     fn start(executable: &Path, prefers_softpipe: bool, opening: &Opening) -> Result<Self, Halt> {
         let spawn = || {
-            let (mut ours, theirs) = Socket::pair()?;
+            let ([mut input, mut output], theirs) = socket::pair()?;
             let printed = tempfile::tempfile().or_else(|_| File::options().read(true).write(true).open("/dev/null"))?;
             let mut command = Command::new(executable);
             command.arg(WORKER_ARGUMENT).stdin(theirs).stdout(Stdio::null()).stderr(printed.try_clone()?);
             command.envs(prefers_softpipe.then_some(("GALLIUM_DRIVER", "softpipe")));
-            ours.set_deadline(Instant::now() + START_LIMIT);
-            let (input, output) = (BufReader::new(ours.try_clone()?), BufWriter::with_capacity(1 << 16, ours));
+            [input.deadline, output.deadline] = [Some(Instant::now() + START_LIMIT); 2];
+            let (input, output) = (BufReader::new(input), BufWriter::with_capacity(1 << 16, output));
             Ok(Self { child: command.spawn()?, input, output, printed, is_spoilt: false })
         };
         let mut process: Self = spawn().map_err(|error: io::Error| match error.kind() {
@@ -128,8 +129,8 @@ impl Worker {
     }
 
     pub fn set_deadline(&mut self, deadline: Instant) {
-        self.process.input.get_mut().set_deadline(deadline);
-        self.process.output.get_mut().set_deadline(deadline);
+        self.process.input.get_mut().deadline = Some(deadline);
+        self.process.output.get_mut().deadline = Some(deadline);
     }
 
     /// Sends a request that gets no answer. A failure shows at the next one that does.

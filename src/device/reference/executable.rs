@@ -1,5 +1,6 @@
 //! A compiled stage, and how the texels of a draw are shared among tiles and threads.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,7 @@ pub struct Bound<'a> {
     pub deadline: Deadline,
     /// It hears the reports of a probe, or of a watched site.
     listener: Listener<'a>,
+    most_trips: AtomicU64,
 }
 
 pub type Listener<'a> = &'a (dyn Fn(&Report<'_>) + Sync);
@@ -56,10 +58,16 @@ impl Bound<'_> {
         self.draw_over(Vec::new(), area)
     }
 
+    /// Over all loops, no output or vertex that has been drawn has made more.
+    pub fn most_trips(&self) -> u64 {
+        self.most_trips.load(Ordering::Relaxed)
+    }
+
     /// `memory` is used again, which saves clearing it.
     pub fn draw_over(&self, memory: Vec<f32>, area: Area) -> Result<Image> {
         let inputs = Vec::from_iter(self.images.iter().map(Arc::as_ref));
-        let task = Task { inputs: &inputs, deadline: self.deadline.at, listener: self.listener };
+        let task =
+            Task { inputs: &inputs, deadline: self.deadline.at, listener: self.listener, most_trips: &self.most_trips };
         let computed = self.executable.compute(area, task, self.triangles.as_ref(), memory);
         computed.map_err(|overtime| overtime.explain(self.stage, self.deadline).into())
     }
@@ -96,15 +104,17 @@ impl Executable {
         let textures = inputs.textures(stage);
         let bound = |executable, stage, triangles| {
             let images = textures.iter().cloned().chain(inputs.extras(stage)).collect();
-            Bound { executable, stage, images, triangles, deadline, listener }
+            Bound { executable, stage, images, triangles, deadline, listener, most_trips: 0.into() }
         };
         let (Some(executable), Some(vertex), Some(drawing)) = (&self.vertex, &stage.vertex, stage.drawing()) else {
             return Ok(bound(self, stage, None));
         };
-        let vertices = bound(executable, vertex, None).draw(executable.area)?;
+        let of_vertices = bound(executable, vertex, None);
+        let vertices = of_vertices.draw(executable.area)?;
         let is_flat =
             stage.varyings.iter().flat_map(|varying| vec![varying.is_flat; varying.ty.components()]).collect();
-        Ok(bound(self, stage, Some(Triangles::new(vertices, &drawing.mesh.corners(), is_flat, self.area))))
+        let triangles = Triangles::new(vertices, &drawing.mesh.corners(), is_flat, self.area);
+        Ok(Bound { most_trips: of_vertices.most_trips, ..bound(self, stage, Some(triangles)) })
     }
 
     /// The columns and rows of a tile. A part of one row is best, since then all that follows from the row is uniform.

@@ -1,5 +1,6 @@
 //! Runs register code over one tile at a time.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::code::{Listing, Register, Step};
@@ -52,6 +53,8 @@ pub struct Task<'a> {
     pub inputs: &'a [&'a Image],
     pub deadline: Instant,
     pub listener: &'a (dyn Fn(&Report<'_>) + Sync),
+    /// The most trips that one tile has made, over all its loops.
+    pub most_trips: &'a AtomicU64,
 }
 
 /// A [`Step::Report`] that some lane has come to.
@@ -114,6 +117,7 @@ pub struct Machine<'a> {
     waiting: Vec<Option<Mask>>,
     spare_masks: Vec<Mask>,
     turns: u32,
+    trips: u64,
 }
 
 impl<'a> Machine<'a> {
@@ -128,6 +132,7 @@ impl<'a> Machine<'a> {
             waiting: Vec::new(),
             spare_masks: Vec::new(),
             turns: 0,
+            trips: 0,
         }
     }
 
@@ -171,7 +176,9 @@ impl<'a> Machine<'a> {
 
     fn run_entry(&mut self) -> Result<(), Overtime> {
         self.turn()?;
-        self.run(&self.code.routines[self.code.routines.len() - 1]).map(drop)
+        self.run(&self.code.routines[self.code.routines.len() - 1])?;
+        self.task.most_trips.fetch_max(std::mem::take(&mut self.trips), Ordering::Relaxed);
+        Ok(())
     }
 
     /// Fails, now and then, if the deadline has passed.
@@ -243,6 +250,7 @@ impl<'a> Machine<'a> {
 
     fn repeat(&mut self, body: &[Step], tokens: &Tokens) -> Flow {
         for trips in 0.. {
+            self.trips += 1;
             match self.turn().and_then(|()| self.run(body)) {
                 Ok(true) => {}
                 Ok(false) => break,

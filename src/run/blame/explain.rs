@@ -110,7 +110,8 @@ impl Finding<'_> {
         let (output, total) =
             (bracketed(self.exact.dims().coords_of(index)), count(self.exact.dims().elements(), "value"));
         let (own, exact) = (comparison.result.number(index), self.exact.number(index));
-        format!("so output {output} is {own}, in place of {exact}; {} of {total} fail", comparison.wrong)
+        let verb = if comparison.wrong == 1 { "fails" } else { "fail" };
+        format!("so output {output} is {own}, in place of {exact}; {} of {total} {verb}", comparison.wrong)
     }
 
     fn with_fix(&self, diagnostic: Diagnostic, compiled: &Compiled) -> Diagnostic {
@@ -141,7 +142,8 @@ impl Finding<'_> {
             }
             (Some(ArithmeticPart::Division), _) => {
                 "a quotient may be just off, even where it is whole: for whole numbers, add 0.5 to the dividend before \
-                 `floor`, `mod` or `int`, subtract it before `ceil`, or divide as `int`s"
+                 `floor`, `mod` or `int`, subtract it before `ceil`, or divide as `int`s, which is also the cure for \
+                 `round` or a hash"
             }
             (_, Some(Builtin::Tanh | Builtin::Sinh | Builtin::Cosh)) => {
                 "it is made of `exp`, which overflows: clamp the argument first, as in `tanh(clamp(x, -10.0, 10.0))`"

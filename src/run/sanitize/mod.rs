@@ -15,7 +15,7 @@ use super::Runner;
 use super::session::Session;
 use crate::check;
 use crate::compile::{Compiled, Stage};
-use crate::device::egl::Gpu;
+use crate::device::Gpu;
 use crate::device::reference::{Executable, Inputs, Listener};
 use crate::device::{Deadline, Draw, Image, Outcome};
 use crate::diagnostic::{Diagnostic, Result};

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Replay;
 use crate::compile::{Compiled, Stage, number_of};
-use crate::device::egl::Gpu;
+use crate::device::Gpu;
 use crate::device::reference::{Access, Area, Executable, Here, Probe, Register, Report};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::run::Runner;

@@ -1,42 +1,14 @@
-//! What a driver can do: the limits that it states, and what trying shows.
+//! Asks a driver what it can do, and tries some of it.
 
 use glow::HasContext;
-use serde::{Deserialize, Serialize};
 
 use super::context::Context;
 use super::storage::Storage;
 use super::{Extent, StorageSpec};
+use crate::device::capabilities::{Capabilities, Trials};
 use crate::layout::Format;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Capabilities {
-    pub renderer: String,
-    pub vendor: String,
-    pub version: String,
-    pub software: bool,
-    /// The least of the limits on textures and on viewports.
-    pub max_texture_size: usize,
-    pub max_samplers: usize,
-    pub max_uniform_vectors: usize,
-    /// OpenGL ES 3.1. The three limits below are 0 without it.
-    pub compute: bool,
-    pub max_buffers: usize,
-    pub max_buffer_bytes: usize,
-    pub max_workgroups: usize,
-    pub timer_queries: bool,
-    pub extensions: Vec<String>,
-}
-
 impl Capabilities {
-    pub fn is_llvmpipe(&self) -> bool {
-        self.renderer.contains("llvmpipe")
-    }
-
-    pub fn is_softpipe(&self) -> bool {
-        self.renderer.contains("softpipe")
-    }
-
     pub fn of(gl: &Context) -> Self {
         let compute = gl.has_compute();
         let mut extensions: Vec<_> = gl.supported_extensions().iter().cloned().collect();
@@ -65,16 +37,6 @@ impl Capabilities {
             }
         }
     }
-}
-
-/// Extensions promise more than some drivers keep, so these are tried.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Trials {
-    pub float_rendering: bool,
-    pub half_float_rendering: bool,
-    pub float_download: bool,
-    pub fences: bool,
 }
 
 pub fn try_out(gl: &Context) -> Trials {

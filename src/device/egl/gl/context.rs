@@ -2,69 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::convert::Infallible;
-use std::fmt;
 use std::ops::Deref;
-use std::str::FromStr;
 
 use glow::HasContext;
-use serde::{Deserialize, Serialize};
 
 use super::display::{Current, Device};
 use super::unwrapped::Unwrapped;
 use super::{Failure, Result};
-
-/// Which device runs the shaders.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Gpu {
-    /// A hardware GPU if there is one, else Mesa's llvmpipe, and else the reference engine.
-    #[default]
-    Auto,
-    /// A hardware GPU.
-    Hardware,
-    /// Mesa's software renderer.
-    Software,
-    /// The device with this number in `glc info`.
-    Number(usize),
-    /// The first device whose renderer has this in its name, in any case.
-    Named(String),
-    /// glc's own engine, which needs no driver and gives the same bits on every machine.
-    Reference,
-}
-
-impl Gpu {
-    pub(crate) fn named(text: &str) -> Self {
-        match text.to_lowercase().as_str() {
-            "auto" => Self::Auto,
-            "hardware" => Self::Hardware,
-            "software" => Self::Software,
-            "reference" => Self::Reference,
-            name => name.parse().map_or_else(|_| Self::Named(name.to_owned()), Self::Number),
-        }
-    }
-}
-
-impl FromStr for Gpu {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Infallible> {
-        Ok(Self::named(text))
-    }
-}
-
-impl fmt::Display for Gpu {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.write_str("auto"),
-            Self::Hardware => f.write_str("hardware"),
-            Self::Software => f.write_str("software"),
-            Self::Number(number) => number.fmt(f),
-            Self::Named(name) => f.write_str(name),
-            Self::Reference => f.write_str("reference"),
-        }
-    }
-}
+use crate::device::Gpu;
 
 pub struct Context {
     gl: glow::Context,

@@ -19,14 +19,15 @@ mod unwrapped;
 
 use serde::{Deserialize, Serialize};
 
-pub use capabilities::{Capabilities, Trials, try_out};
-pub use context::{Context, Gpu, list_gpus};
+pub use capabilities::try_out;
+pub use context::{Context, list_gpus};
 pub use objects::Objects;
 
+use crate::device::mesa::SPENT_BUDGET;
+use crate::device::uniforms::{Mesh, UniformBits};
 use crate::device::{Id, Timings};
 use crate::glsl::UNIFORM_BINDING;
 use crate::layout::{Format, Sampling};
-use crate::tree::Scalar;
 
 /// Of the flag that a guarded shader raises. It lies above those of a compute shader's own buffers.
 pub const BUDGET_BINDING: usize = UNIFORM_BINDING;
@@ -70,13 +71,6 @@ impl ProgramSource {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mesh {
-    /// Each has four components for each vertex.
-    pub attributes: Vec<UniformBits>,
-    pub corners: Vec<u32>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProgramKind {
     /// A fragment shader, to be linked with a vertex shader.
@@ -108,22 +102,6 @@ pub enum Slot {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct UniformBits {
-    pub name: String,
-    pub scalar: Scalar,
-    /// Of each element. A vector has one column.
-    pub columns: usize,
-    pub rows: usize,
-    pub bits: Vec<u32>,
-}
-
-impl UniformBits {
-    pub fn int(name: String, value: u32) -> Self {
-        Self { name, scalar: Scalar::Int, columns: 1, rows: 1, bits: vec![value] }
-    }
-}
-
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub enum Failure {
     #[error("there is no usable GL driver: {0}")]
@@ -144,7 +122,7 @@ pub enum Failure {
     Framebuffer { format: Format, status: String },
     #[error("the driver reports {name} while {doing}")]
     Gl { name: String, doing: String },
-    #[error("llvmpipe cuts loops short after 65,535 iterations")]
+    #[error("{SPENT_BUDGET}")]
     LoopBudget,
 }
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::gl::Capabilities;
-use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind};
+use super::capabilities::Capabilities;
+use crate::tree::{ExprId, ExprKind, FunctionId, Module, Stmt, StmtKind, walk};
 
 /// Each keeps its masks on a stack of a fixed size, 32 and 80, and goes on when that overflows.
 const SOFTPIPE_DEPTH: usize = 30;
@@ -12,26 +12,49 @@ const LLVMPIPE_DEPTH: usize = 76;
 /// Mesa writes out a loop of up to this many trips, and nests what follows each test that may end it.
 const MOST_UNROLLED_TRIPS: usize = 32;
 
-/// The code must be normalized.
-pub fn known_fault(module: &Module, entry: FunctionId, driver: &Capabilities) -> Option<String> {
-    let (name, deepest) = match driver {
-        _ if driver.is_llvmpipe() => ("llvmpipe", LLVMPIPE_DEPTH),
-        _ if driver.is_softpipe() => ("softpipe", SOFTPIPE_DEPTH),
-        _ => return None,
+/// llvmpipe leaves all loops after 65,535 trips in total. It also goes once through those that no output enters.
+pub const LOOP_BUDGET: u64 = 60_000;
+pub const SPENT_BUDGET: &str = "llvmpipe cuts loops short after 65,535 iterations";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mesa {
+    Llvmpipe,
+    Softpipe,
+}
+
+impl Mesa {
+    pub fn of(driver: &Capabilities) -> Option<Self> {
+        [Self::Llvmpipe, Self::Softpipe].into_iter().find(|mesa| driver.renderer.contains(mesa.name()))
+    }
+
+    fn name(self) -> &'static str {
+        if self == Self::Llvmpipe { "llvmpipe" } else { "softpipe" }
+    }
+
+    /// The code must be normalized.
+    pub fn known_fault(self, module: &Module, entry: FunctionId) -> Option<String> {
+        let targets = || module.expressions_reached_from(entry).into_iter().flat_map(|expr| module.targets(expr));
+        let why = if depth(module, entry) > if self == Self::Llvmpipe { LLVMPIPE_DEPTH } else { SOFTPIPE_DEPTH } {
+            "is wrong where conditions nest this deeply"
+        } else if self == Self::Softpipe && targets().any(|target| module.is_indexed_at_run_time(target)) {
+            "misplaces a store whose index differs between outputs"
+        } else if module.reached_from(entry).into_iter().any(|id| continues_from_inner_switch(&module[id].body, 0)) {
+            "is wrong where `continue` leaves two switches"
+        } else {
+            return None;
+        };
+        Some(format!("{} {why}", self.name()))
+    }
+}
+
+/// Unless the code shows that its loops stay within [`LOOP_BUDGET`]. It has more statements than trips.
+pub fn may_spend_budget(module: &Module, entry: FunctionId) -> bool {
+    let mut is_unbounded = false;
+    let mut look = |statement: &Stmt| {
+        is_unbounded |= matches!(&statement.kind, StmtKind::Loop(repeated) if module.trips(repeated).is_none());
     };
-    let targets = || module.expressions_reached_from(entry).into_iter().flat_map(|expr| module.targets(expr));
-    let why = if depth(module, entry) > deepest {
-        "is wrong where conditions nest this deeply"
-    } else if driver.is_softpipe() && targets().any(|target| module.is_indexed_at_run_time(target)) {
-        "misplaces a store whose index differs between outputs"
-    } else if module.reached_from(entry).into_iter().any(|id| continues_from_inner_switch(&module[id].body, 0)) {
-        "is wrong where `continue` leaves two switches"
-    } else if driver.is_llvmpipe() && !driver.compute && module.has_loop(entry) {
-        "may cut loops short, which only OpenGL ES 3.1 would let glc notice"
-    } else {
-        return None;
-    };
-    Some(format!("{name} {why}"))
+    module.blocks_reached_from(entry).for_each(|block| walk(block, &mut look));
+    is_unbounded || (module.has_loop(entry) && module.cost(entry) > LOOP_BUDGET as f64)
 }
 
 /// `switches` are open between the block and its loop.

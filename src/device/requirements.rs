@@ -1,15 +1,14 @@
-//! Whether a driver is up to a case.
+//! Whether a driver or a browser is up to a case.
 
-use super::worker::Worker;
+use super::capabilities::{Capabilities, Trials};
 use crate::compile::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::layout::Format;
 use crate::target::Engine;
 
 /// Fails if the driver cannot run this case, and warns if it only falls short of the profile.
-pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagnostic>> {
-    let (driver, settings) = (&worker.capabilities, &compiled.settings);
-    let renderer = &driver.renderer;
+pub fn check_driver(compiled: &Compiled, driver: &Capabilities, trials: Trials) -> Result<Option<Diagnostic>> {
+    let (renderer, settings) = (&driver.renderer, &compiled.settings);
     let most_inputs = compiled.stages.iter().map(|stage| stage.variables_read().count()).max().unwrap_or(0);
     let layouts = || compiled.used_textures().map(|(_, texture)| texture);
     let exceeds = |what: String, limit: usize| {
@@ -57,13 +56,12 @@ pub fn check_driver(compiled: &Compiled, worker: &Worker) -> Result<Option<Diagn
     let too_large = layouts().find(|texture| texture.layout.width().max(texture.layout.height()) > limit);
     let draws = |formats: [Format; 2]| compiled.all_stages().any(|stage| formats.contains(&stage.format()));
     let fault = match too_large {
-        _ if draws([Format::R16f, Format::Rgba16f]) && !worker.trials.half_float_rendering => {
+        _ if draws([Format::R16f, Format::Rgba16f]) && !trials.half_float_rendering => {
             lacks("draw into half-float textures", "EXT_color_buffer_half_float")
         }
-        _ if draws([Format::R32f, Format::Rgba32f]) && !worker.trials.float_rendering => {
-            lacks("draw into float textures", "EXT_color_buffer_float").with_helps(
-                worker.trials.half_float_rendering.then(|| "`--profile half-float` fits this driver".to_owned()),
-            )
+        _ if draws([Format::R32f, Format::Rgba32f]) && !trials.float_rendering => {
+            lacks("draw into float textures", "EXT_color_buffer_float")
+                .with_helps(trials.half_float_rendering.then(|| "`--profile half-float` fits this driver".to_owned()))
         }
         Some(texture) => {
             let what =
