@@ -86,7 +86,8 @@ function sanitizer() {
 }
 
 function engines() {
-  const files = fs.readdirSync(path.join(root, 'benches/engines')).map(name => path.join(root, 'benches/engines', name));
+  const folder = path.join(root, 'benches/engines');
+  const files = fs.readdirSync(folder, {recursive: true}).filter(name => name.endsWith('.json')).map(name => path.join(folder, name));
   execFileSync(GLC, ['bench', ...files, '--engine=fragment,compute', '--gpu=hardware'], {stdio: 'inherit'});
 }
 
