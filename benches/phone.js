@@ -1,7 +1,6 @@
 // A phone's arithmetic: against Mesa's half floats, on real kernels and shaders, and what it costs.
 import {execFileSync, spawnSync} from 'node:child_process';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import {root, scratchFolder} from '../js/test/support.js';
 import {installed} from './hosts.js';
