@@ -1,38 +1,17 @@
+import {checkedArray, elementsOf, forEachSlot, refuseUnknown, resolveUniform} from './common.js';
 import {checkErrors, compile, createTexture, fail, forgetErrors, formatOf, link, longestSide, toHalf, unlessLost, writeUniform} from './gl.js';
 
 /**
- * @typedef {{name: string, input?: string, shape: number[], dtype: 'float32' | 'int32' | 'bool',
- *   packed: boolean, width: number, height: number, format: string}} Texture
- * @typedef {{name: string, type: string, arrayLength: number | null, value: (number | string)[] | null}} Uniform
+ * @typedef {import('./common.js').Tensor & {width: number, height: number, format: string}} Texture
+ * @typedef {import('./common.js').Uniform} Uniform
  * @typedef {{fragmentShader: string[], samplers: {name: string, texture: string}[], uniforms: Uniform[],
  *   output: string, repeat?: {times: number, feedback: string, spare: string, conversion: Step | null}}} Step
  * @typedef {{result: string, textures: Texture[], steps: Step[]}} Layout
  * @typedef {Layout & {target: string, vertexShader: string[], attribute: {name: string, values: number[]},
- *   names: {inputs: string[], uniforms: string[]}, fallbacks: Layout[]}} Manifest
+ *   names: import('./common.js').Names, fallbacks: Layout[]}} Manifest
  */
 
 const LOST = 'the WebGL context is lost; create the kernel again once it is restored';
-
-/** @param {number[]} shape */
-const sizeOf = shape => shape.reduce((product, size) => product * size, 1);
-
-/**
- * Calls `visit` with each element's row-major index and its place among texels of `channels` values.
- * @param {Texture} texture
- * @param {number} channels
- * @param {(index: number, slot: number) => void} visit
- */
-function forEachSlot({shape, packed}, channels, visit) {
-  const [rows, columns] = [1, 1, ...shape].slice(-2);
-  for (let index = 0, size = sizeOf(shape); index < size; index += columns) {
-    const row = (index / columns) % rows;
-    const blockRow = Math.floor(index / columns / rows) * Math.ceil(rows / 2) + (row >> 1);
-    const first = 4 * blockRow * Math.ceil(columns / 2) + 2 * (row % 2);
-    for (let column = 0; column < columns; column++) {
-      visit(index + column, packed ? first + 4 * (column >> 1) + (column % 2) : (index + column) * channels);
-    }
-  }
-}
 
 /**
  * Does `work`, and fails on the WebGL errors that are its own.
@@ -45,17 +24,6 @@ function checked(gl, work) {
   const result = work();
   checkErrors(gl);
   return result;
-}
-
-/**
- * @param {string} kind
- * @param {object} given
- * @param {string[]} names
- */
-function refuseUnknown(kind, given, names) {
-  if (typeof given !== 'object' || !given || Symbol.iterator in given) fail(`${kind}s go by name in a plain object`);
-  const unknown = Object.keys(given).find(name => !names.includes(name));
-  if (unknown !== undefined) fail(`no ${kind} is named ${unknown}; it has ${names.join(', ') || 'none'}`);
 }
 
 /**
@@ -76,22 +44,6 @@ function chooseLayout(gl, manifest) {
     ? `no \`--profile\` or \`--max-texture-size\` makes it fit, so split or pack the tensor`
     : `build with \`--max-texture-size ${limit}\`, or with a \`--profile\` for this device`;
   return fail(`${name} of shape [${shape}] needs a texture of ${width}x${height}, but this context's end at ${limit}; ${advice}`);
-}
-
-/**
- * @param {WebGL2RenderingContext} gl
- * @param {WebGLUniformLocation | null} location
- * @param {Uniform} uniform
- * @param {number | ArrayLike<number> | undefined} given
- */
-function setUniform(gl, location, {name, type, arrayLength, value}, given) {
-  const values = Array.from(typeof given === 'number' ? [given] : given ?? value ?? fail(`${name} has no value`), Number);
-  const [size = '1', rows = type.startsWith('mat') ? size : '1'] = type.match(/\d/g) ?? [];
-  const count = Number(size) * Number(rows) * (arrayLength ?? 1);
-  if (values.length !== count) fail(`${name} takes ${count} numbers, not ${values.length}`);
-  const kind = /^(float|vec|mat)/.test(type) ? 'f' : type.startsWith('u') ? 'ui' : 'i';
-  const sides = type.startsWith('mat') ? {columns: Number(size), rows: Number(rows)} : {columns: 1, rows: Number(size)};
-  writeUniform(gl, location, {kind, ...sides}, values);
 }
 
 /**
@@ -220,11 +172,9 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
 
   /**
    * @param {ReturnType<typeof allocate>} store
-   * @param {ArrayLike<number> | undefined} values
+   * @param {ArrayLike<number>} values
    */
   function upload(store, values) {
-    if (values?.length === undefined) fail(`${store.input} takes an array of ${sizeOf(store.shape)} values, but got none`);
-    if (values.length !== sizeOf(store.shape)) fail(`${store.input} takes ${sizeOf(store.shape)} values, not ${values.length}`);
     const texels = new Float32Array(store.width * store.height * store.channels);
     forEachSlot(store, store.channels, (index, slot) => texels[slot] = values[index]);
     gl.bindTexture(gl.TEXTURE_2D, store.handle);
@@ -249,8 +199,8 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
       gl.uniform1i(gl.getUniformLocation(program, name), unit);
     });
     for (const uniform of step.uniforms) {
-      const given = Object.hasOwn(uniforms, uniform.name) ? uniforms[uniform.name] : undefined;
-      setUniform(gl, gl.getUniformLocation(program, uniform.name), uniform, given);
+      const {values, ...type} = resolveUniform(uniform, uniforms);
+      writeUniform(gl, gl.getUniformLocation(program, uniform.name), type, values);
     }
     gl.viewport(0, 0, output.width, output.height);
     gl.clear(gl.COLOR_BUFFER_BIT);
@@ -261,10 +211,8 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
   function download() {
     const store = stores[result];
     const texels = new Float32Array(store.width * store.height * 4);
-    const values = new {float32: Float32Array, int32: Int32Array, bool: Uint8Array}[store.dtype](sizeOf(store.shape));
-    if (values.length > 0) gl.readPixels(0, 0, store.width, store.height, gl.RGBA, gl.FLOAT, texels);
-    forEachSlot(store, 4, (index, slot) => values[index] = store.dtype === 'float32' ? texels[slot] : Math.round(texels[slot]));
-    return values;
+    if (!store.shape.includes(0)) gl.readPixels(0, 0, store.width, store.height, gl.RGBA, gl.FLOAT, texels);
+    return elementsOf(store, 4, texels);
   }
 
   /**
@@ -273,7 +221,7 @@ function prepare(gl, {result, vertexShader, attribute, textures, steps, names}) 
    */
   function compute(inputs, uniforms) {
     for (const store of Object.values(stores)) {
-      if (store.input) upload(store, inputs[store.input]);
+      if (store.input) upload(store, checkedArray(store, inputs[store.input]));
     }
     for (const step of steps) {
       draw(step, uniforms);

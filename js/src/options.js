@@ -36,7 +36,7 @@
 /** @typedef {DeviceOptions & ValueOptions} Options */
 /** @typedef {Options & {sanitize?: boolean, pass?: string}} RunOptions */
 /** @typedef {Options & {pass?: string, traceLimit?: number}} TraceOptions */
-/** @typedef {Options & {emit?: ('frag' | 'vert' | 'manifest' | 'js' | 'tfjs' | 'wgsl' | 'spirv')[]}} BuildOptions */
+/** @typedef {Options & {emit?: ('frag' | 'vert' | 'manifest' | 'js' | 'tfjs' | 'webgpu' | 'wgsl' | 'spirv')[]}} BuildOptions */
 /**
  * @typedef {Omit<Options, 'target'> & {target?: 'webgl2' | 'webgl1' | 'all', sanitize?: boolean, matrix?: boolean,
  *   filter?: string, diffDir?: string}} TestOptions

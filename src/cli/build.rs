@@ -46,8 +46,9 @@ impl Args {
             ([], Some(_)) => vec![Emit::Frag, Emit::Vert, Emit::Manifest],
             (named, _) => named.to_vec(),
         };
-        // These cannot be run without the bindings that the manifest gives.
-        emits.extend((self.output.is_some() && emits.iter().any(|emit| emit.is_webgpu())).then_some(Emit::Manifest));
+        if self.output.is_some() && emits.iter().any(|emit| emit.needs_manifest()) {
+            emits.push(Emit::Manifest);
+        }
         if self.output.is_none()
             && emits.contains(&Emit::Spirv)
             && (std::io::stdout().is_terminal() || !shell.console.is_human())

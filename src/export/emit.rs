@@ -18,10 +18,17 @@ pub enum Emit {
     Wgsl,
     /// A Vulkan compute shader
     Spirv,
+    /// An ES module that runs the program on a WebGPU device, and its types
+    Webgpu,
 }
 
 impl Emit {
     pub(crate) fn is_webgpu(self) -> bool {
+        matches!(self, Self::Wgsl | Self::Spirv | Self::Webgpu)
+    }
+
+    /// Whether it cannot be run without the bindings that the manifest gives.
+    pub(crate) fn needs_manifest(self) -> bool {
         matches!(self, Self::Wgsl | Self::Spirv)
     }
 }

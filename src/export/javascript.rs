@@ -11,7 +11,9 @@ use crate::glsl::{Mentions, Uniform};
 use crate::program::Origin;
 use crate::tensor::Dtype;
 
-const RUNTIME: [&str; 2] = [include_str!("../../js/embedded/gl.js"), include_str!("../../js/embedded/runtime.js")];
+pub const COMMON: &str = include_str!("../../js/embedded/common.js");
+const RUNTIME: [&str; 3] =
+    [COMMON, include_str!("../../js/embedded/gl.js"), include_str!("../../js/embedded/runtime.js")];
 
 /// The limits on a texture's side that contexts commonly have, from the largest to WebGL 2's least.
 const COMMON_SIDES: [usize; 4] = [16384, 8192, 4096, 2048];
@@ -23,7 +25,7 @@ const TEXEL_WORDS: &str = "resultUV gl_FragCoord outTexShape sampleTexture uvFro
     textureSize texelFetch texelFetchOffset texture2D texture2DProj texture2DLodEXT texture2DProjLodEXT \
     texture2DGradEXT texture2DProjGradEXT";
 
-fn lines(text: &str) -> Value {
+pub fn lines(text: &str) -> Value {
     text.lines().collect()
 }
 
@@ -75,7 +77,7 @@ fn own_uniforms(stage: &Stage) -> impl Iterator<Item = &Uniform> {
 }
 
 /// What `run` accepts. A name that is declared and never read is no misspelling.
-fn names(compiled: &Compiled) -> Value {
+pub fn names(compiled: &Compiled) -> Value {
     let entry = |(_, texture)| manifest::TensorEntry::new(texture, &compiled.case, &compiled.settings);
     let mut inputs = BTreeSet::from_iter(compiled.used_textures().map(entry).filter_map(|entry| entry.input));
     inputs.extend(compiled.case.inputs.iter().map(|input| input.name.as_str().to_owned()));
@@ -87,9 +89,9 @@ fn names(compiled: &Compiled) -> Value {
     json!({"inputs": inputs, "uniforms": uniforms})
 }
 
-/// The runtime's modules as one text that imports and exports nothing. Each import must be on one line.
-fn runtime() -> String {
-    let lines = RUNTIME.iter().flat_map(|module| module.split_inclusive('\n'));
+/// A runtime's modules as one text that imports and exports nothing. Each import must be on one line.
+pub fn bundle(modules: &[&str]) -> String {
+    let lines = modules.iter().flat_map(|module| module.split_inclusive('\n'));
     lines.filter(|line| !line.starts_with("import ")).map(|line| line.trim_start_matches("export ")).collect()
 }
 
@@ -102,52 +104,73 @@ pub fn module(compiled: &Compiled) -> String {
          /** Compiles the shaders once. `run` may then be called as often as needed. */\n\
          export function createKernel(gl) {{\n  return load(gl, manifest);\n}}\n\nexport default createKernel;\n",
         pretty(&plan),
-        runtime(),
+        bundle(&RUNTIME),
     )
 }
 
-pub fn declarations(compiled: &Compiled) -> String {
-    let mut inputs = Vec::new();
-    for (_, texture) in compiled.used_textures().filter(|(_, texture)| matches!(texture.origin, Origin::Input(_))) {
-        let entry = manifest::TensorEntry::new(texture, &compiled.case, &compiled.settings);
-        inputs.push((entry.input, format!("  /** Shape {}, in row-major order. */\n", entry.shape)));
-    }
-    inputs.sort_by(|a, b| a.0.cmp(&b.0));
-    inputs.dedup_by(|a, b| a.0 == b.0);
-    let inputs: String =
-        inputs.iter().map(|(name, comment)| format!("{comment}  {}: ArrayLike<number>;\n", json!(name))).collect();
+/// What a module's declarations say of its program.
+pub struct Types {
+    /// `Inputs` and `Uniforms`.
+    pub interfaces: String,
+    /// `?` if every uniform has a value.
+    pub optional: &'static str,
+    /// The class of the result.
+    pub array: &'static str,
+    pub shape: String,
+}
 
-    let mut own: Vec<_> = compiled.stages.iter().flat_map(own_uniforms).collect();
-    // One that has no value somewhere comes first, and is then required.
-    own.sort_by_key(|uniform| (&uniform.name, uniform.values.is_some()));
-    own.dedup_by_key(|uniform| &uniform.name);
-    let field = |uniform: &&Uniform| {
-        let (optional, ty) = (if uniform.values.is_some() { "?" } else { "" }, &uniform.ty);
-        let value = if ty.components() == 1 { "number" } else { "ArrayLike<number>" };
-        format!("  /** `{ty}` */\n  {}{optional}: {value};\n", json!(uniform.name))
-    };
-    let uniforms: String = own.iter().map(field).collect();
-    let optional = if own.iter().all(|uniform| uniform.values.is_some()) { "?" } else { "" };
+impl Types {
+    pub fn new(compiled: &Compiled, input_type: &str) -> Self {
+        let mut inputs = Vec::new();
+        for (_, texture) in compiled.used_textures().filter(|(_, texture)| matches!(texture.origin, Origin::Input(_))) {
+            let entry = manifest::TensorEntry::new(texture, &compiled.case, &compiled.settings);
+            inputs.push((entry.input, format!("  /** Shape {}, in row-major order. */\n", entry.shape)));
+        }
+        inputs.sort_by(|a, b| a.0.cmp(&b.0));
+        inputs.dedup_by(|a, b| a.0 == b.0);
+        let inputs: String =
+            inputs.iter().map(|(name, comment)| format!("{comment}  {}: {input_type};\n", json!(name))).collect();
 
-    let kernel = compiled.case.result();
-    let array = match kernel.output_dtype {
-        Dtype::Float32 => "Float32Array",
-        Dtype::Int32 => "Int32Array",
-        Dtype::Bool => "Uint8Array",
-        Dtype::Uint32 => "Uint32Array",
-    };
-    format!(
-        "// Generated by glc.
+        let mut own: Vec<_> = compiled.stages.iter().flat_map(own_uniforms).collect();
+        // One that has no value somewhere comes first, and is then required.
+        own.sort_by_key(|uniform| (&uniform.name, uniform.values.is_some()));
+        own.dedup_by_key(|uniform| &uniform.name);
+        let field = |uniform: &&Uniform| {
+            let (optional, ty) = (if uniform.values.is_some() { "?" } else { "" }, &uniform.ty);
+            let value = if ty.components() == 1 { "number" } else { "ArrayLike<number>" };
+            format!("  /** `{ty}` */\n  {}{optional}: {value};\n", json!(uniform.name))
+        };
+        let uniforms: String = own.iter().map(field).collect();
+        let optional = if own.iter().all(|uniform| uniform.values.is_some()) { "?" } else { "" };
 
-export interface Inputs {{
+        let kernel = compiled.case.result();
+        let array = match kernel.output_dtype {
+            Dtype::Float32 => "Float32Array",
+            Dtype::Int32 => "Int32Array",
+            Dtype::Bool => "Uint8Array",
+            Dtype::Uint32 => "Uint32Array",
+        };
+        let interfaces = format!(
+            "export interface Inputs {{
 {inputs}}}
 
 /** Those that are left out keep the values that the program was built with. */
 export interface Uniforms {{
 {uniforms}}}
+"
+        );
+        Self { interfaces, optional, array, shape: kernel.output_shape.value.to_string() }
+    }
+}
 
+pub fn declarations(compiled: &Compiled) -> String {
+    let Types { interfaces, optional, array, shape } = Types::new(compiled, "ArrayLike<number>");
+    format!(
+        "// Generated by glc.
+
+{interfaces}
 export interface Kernel {{
-  readonly outputShape: readonly {};
+  readonly outputShape: readonly {shape};
   run(inputs: Inputs, uniforms{optional}: Uniforms): {array};
   /** Deletes the programs and textures. */
   dispose(): void;
@@ -156,7 +179,6 @@ export interface Kernel {{
 /** It throws on `null`, which `getContext` gives where there is no WebGL. */
 export function createKernel(gl: WebGLRenderingContext | WebGL2RenderingContext | null): Kernel;
 export default createKernel;
-",
-        *kernel.output_shape
+"
     )
 }

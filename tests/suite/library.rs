@@ -103,8 +103,8 @@ fn only_a_compiled_case_is_held_to_its_profiles_tolerance() {
 fn exporting_gives_the_files_that_glc_build_writes() {
     let program = kernel(COPY, Value::Null);
     let folder = Folder::with(&program);
-    folder.glc("build p.json -o out --emit frag,vert,manifest,js,tfjs,wgsl,spirv").expect(0);
-    let emits = [Emit::Frag, Emit::Vert, Emit::Manifest, Emit::Js, Emit::Tfjs, Emit::Wgsl, Emit::Spirv];
+    folder.glc("build p.json -o out --emit frag,vert,manifest,js,tfjs,wgsl,spirv,webgpu").expect(0);
+    let emits = [Emit::Frag, Emit::Vert, Emit::Manifest, Emit::Js, Emit::Tfjs, Emit::Wgsl, Emit::Spirv, Emit::Webgpu];
     let artifacts = case(&program).export(&Settings::default(), &emits).unwrap();
     assert_eq!(artifacts.len(), std::fs::read_dir(folder.path.join("out")).unwrap().count());
     for artifact in artifacts {

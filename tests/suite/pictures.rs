@@ -129,7 +129,7 @@ fn what_cannot_be_run_is_still_checked() {
 fn only_shaders_and_manifests_are_built_of_a_shader() {
     let folder = with_shader("", "color = vec4(1);");
     assert_eq!(folder.glc("build a.frag").expect(0).stdout, folder.text("a.frag"));
-    for flags in ["--emit js", "--emit tfjs", "--emit wgsl", "--engine compute"] {
+    for flags in ["--emit js", "--emit tfjs", "--emit wgsl", "--emit webgpu", "--engine compute"] {
         assert_eq!(folder.error(&format!("build a.frag {flags}"), 1)["code"], "unsupported-construct", "{flags}");
     }
 }
