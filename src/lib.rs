@@ -59,6 +59,7 @@ mod glsl;
 mod io;
 mod layout;
 mod limits;
+mod optimize;
 mod passes;
 mod plan;
 mod program;

@@ -33,5 +33,11 @@ pub const MAX_TEXTURE_SIZE: usize = 1 << 16;
 pub const MAX_CONSTANT_NUMBERS: usize = 1 << 24;
 /// The steps and registers of one shader on the reference engine, where each component of a value counts.
 pub const MAX_ENGINE_STEPS: usize = 2_000_000;
+/// The outputs of one invocation of a compute shader.
+pub const MAX_BLOCK: usize = 64;
+/// The trips of a loop that the optimiser makes one.
+pub const MAX_UNROLL: usize = 128;
+/// WebGPU's default limit on its invocations.
+pub const MAX_WORKGROUP: usize = 256;
 /// Room for ANGLE and for tree walks on code that nests as deeply as the limits allow.
 pub const STACK_BYTES: usize = 256 << 20;

@@ -1,6 +1,7 @@
 //! The `glc` command.
 
-// On Linux it replaces `malloc` too, which ANGLE calls for every node of its trees.
+// It replaces `malloc` too, which ANGLE calls for every node of its trees. Other systems do not allow that.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

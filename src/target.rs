@@ -206,6 +206,32 @@ pub struct Settings {
     pub engine: Engine,
     /// The device's limits.
     pub profile: Profile,
+    /// With `None`, each kernel has its own.
+    pub(crate) optimization: Option<Optimization>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Optimization {
+    Off,
+    With(Schedule),
+}
+
+/// How the outputs of a compute shader are shared among its invocations.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Schedule {
+    /// The texels of one invocation along each of the output's last axes.
+    pub block: Vec<usize>,
+    pub workgroup: Option<[usize; 2]>,
+    /// The most trips of a loop that are made one.
+    pub unroll: usize,
+}
+
+/// As a program file has it.
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let workgroup = self.workgroup.map(|sides| format!(", \"workgroup\": {sides:?}")).unwrap_or_default();
+        write!(f, "{{\"block\": {:?}{workgroup}, \"unroll\": {}}}", self.block, self.unroll)
+    }
 }
 
 impl Settings {

@@ -1,7 +1,7 @@
 // The glc binary runs this with Node.js. It evaluates the module that its argument names, sends its programs as a
 // parcel, and then answers questions for their references.
 import {receive, send} from '../src/parcel.js';
-import {answer, failure} from '../src/reference.js';
+import {answer, failure, hasReference} from '../src/reference.js';
 import {programText} from '../src/serialize.js';
 import {load, loadedFiles} from './load.js';
 
@@ -18,7 +18,7 @@ async function evaluate() {
   programs = [exported].flat();
   /** @type {import('../src/parcel.js').Numbers[]} */
   const arrays = [];
-  const described = programs.map(program => ({text: programText(program, arrays), hasReference: typeof program.reference === 'function'}));
+  const described = programs.map(program => ({text: programText(program, arrays), hasReference: hasReference(program)}));
   return {message: {isArray: Array.isArray(exported), programs: described}, arrays};
 }
 

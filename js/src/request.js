@@ -3,6 +3,7 @@ import {fileURLToPath} from 'node:url';
 import {GlcError} from './error.js';
 import {givenOptions} from './options.js';
 import {scriptsOf} from './scripts.js';
+import {hasReference} from './reference.js';
 import {programText, toJson} from './serialize.js';
 
 /** @import {Diagnostic} from './error.js' */
@@ -56,7 +57,7 @@ export function requestFor(command, program, options, known) {
   const arrays = [];
   const flags = givenOptions(options, known).flatMap(([name, value]) => flagsOf(name, value, arrays));
   const path = pathOf(program);
-  const own = path === undefined && {program: programText(program, arrays), hasReference: typeof program.reference === 'function'};
+  const own = path === undefined && {program: programText(program, arrays), hasReference: hasReference(program)};
   return {message: {args: [...command, ...flags, '--', path ?? '-'], cwd: process.cwd(), ...own}, arrays};
 }
 

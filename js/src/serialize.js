@@ -9,7 +9,7 @@ export const KEYS = new Set(
   `$schema formatVersion name description targets matrixProfiles cases passes feedback expected defines inputs uniforms
    userCode userCodeFile variableNames outputShape outputDtype customUniforms packedInputs packedOutput
    enableShapeUniforms outPackingScheme outTexUsage fragmentCode fragmentCodeFile vertexCode vertexCodeFile attributes
-   indices outputFormat host size samplers call time frames frameRate`.split(/\s+/),
+   schedule indices outputFormat host size samplers call time frames frameRate`.split(/\s+/),
 );
 const TENSOR_KEYS = ['inputs', 'expected'];
 
@@ -46,7 +46,9 @@ function widened(array) {
  */
 export function toJson(value, key = '', arrays = undefined) {
   const tensors = new WeakSet();
-  const text = JSON.stringify(value, function (innerKey, inner) {
+  const text = JSON.stringify(value, function (innerKey, converted) {
+    // A `Buffer` has a `toJSON`.
+    const inner = ArrayBuffer.isView(this[innerKey]) ? this[innerKey] : converted;
     const isInTensor = TENSOR_KEYS.includes(innerKey || key) || tensors.has(this);
     const isLong = ArrayBuffer.isView(inner) && /** @type {Numbers} */ (inner).length >= FEWEST_ATTACHED;
     // An array's typed arrays are rows.

@@ -104,6 +104,8 @@ function randomInputs(program, shape, seed, draw) {
  */
 export async function testShapes(make, options = {}) {
   const {rank = [1, 4], maxSize = 17, maxElements = 4096, runs = 100, seed = Math.floor(Math.random() * 2 ** 31), deny = [], ...rest} = options;
+  // `allow` takes the same codes, and glc refuses one that it does not know.
+  if (deny.length > 0) await invoke({words: ['check'], options: ['allow']}, {outputShape: [], userCode: 'void main() {}'}, {allow: deny});
   const testOptions = {sanitize: true, ...Object.fromEntries(givenOptions(rest, TEST_OPTIONS))};
   const [minLength, maxLength] = typeof rank === 'number' ? [rank, rank] : rank;
   if (typeof make !== 'function') throw new TypeError('testShapes needs a function from a shape to a program');

@@ -7,12 +7,13 @@ use std::time::Duration;
 use clap::builder::PossibleValue;
 use clap::{Args, ColorChoice, ValueEnum};
 
-use crate::diagnostic::wording::suggest;
+use crate::diagnostic::wording::{join, suggest};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::front::{Loader, Overrides, Script};
 use crate::io::picture::PixelRange;
-use crate::limits::MAX_TEXTURE_SIZE;
+use crate::limits::{MAX_BLOCK, MAX_RANK, MAX_TEXTURE_SIZE, MAX_UNROLL};
 use crate::run::DEFAULT_TIMEOUT;
+use crate::target::{Optimization, Schedule};
 use crate::{Engine, Gpu, Profile, Readback, Target};
 
 #[derive(Args)]
@@ -31,6 +32,12 @@ pub struct Shared {
     /// The kind of shader to run; `bench` also takes both, as `fragment,compute`
     #[arg(long, global = true, default_value = "fragment", value_delimiter = ',')]
     pub engine: Vec<EngineName>,
+    /// Give each compute shader as it was written, with no optimisation
+    #[arg(long, global = true)]
+    no_optimize: bool,
+    /// Have each invocation of a compute shader give a block of outputs, such as 4x8, along the last axes
+    #[arg(long, global = true, value_name = "SIZES", value_parser = block, conflicts_with = "no_optimize")]
+    block: Option<Schedule>,
     /// How results come back from the GPU
     #[arg(long, global = true, default_value = "auto")]
     pub readback: ReadbackName,
@@ -155,6 +162,10 @@ impl Shared {
         loader
     }
 
+    pub fn optimization(&self) -> Option<Optimization> {
+        self.block.clone().map(Optimization::With).or(self.no_optimize.then_some(Optimization::Off))
+    }
+
     /// The targets that `--target` names, or else `own`.
     pub fn targets<'a>(&self, own: &'a [Target]) -> &'a [Target] {
         match self.target {
@@ -196,11 +207,13 @@ impl Shared {
             ("max-texture-size", self.max_texture_size.map(|size| size.to_string())),
             ("engine", name_of(self.engine[0].to_possible_value()).filter(|name| name != "fragment")),
             ("readback", name_of(self.readback.to_possible_value()).filter(|name| name != "auto")),
+            ("block", self.block.as_ref().map(|schedule| join(&schedule.block, "x"))),
             ("listen", self.listen.clone()),
             ("timeout", self.timeout.map(|timeout| timeout.as_secs_f64().to_string())),
             ("pixel-range", self.pixel_range.map(|[low, high]| format!("{low},{high}"))),
         ];
-        flags.into_iter().filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten().collect()
+        let words = flags.into_iter().filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten();
+        words.chain(self.no_optimize.then(|| "--no-optimize".to_owned())).collect()
     }
 
     pub fn timeout(&self) -> Duration {
@@ -213,6 +226,15 @@ impl Shared {
         let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_BY_DEFAULT));
         self.jobs.map_or_else(cores, NonZero::get)
     }
+}
+
+fn block(text: &str) -> Result<Schedule, String> {
+    let sizes =
+        text.split(['x', ',']).map(|size| size.trim().parse().ok().filter(|size| (1..=MAX_BLOCK).contains(size)));
+    let block =
+        sizes.take(MAX_RANK).collect::<Option<Vec<_>>>().filter(|block| block.iter().product::<usize>() <= MAX_BLOCK);
+    let block = block.ok_or_else(|| format!("give sizes such as 4x8, for up to {MAX_BLOCK} outputs"))?;
+    Ok(Schedule { block, workgroup: None, unroll: MAX_UNROLL })
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

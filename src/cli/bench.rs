@@ -46,7 +46,7 @@ impl Args {
                     for engine in shell.shared.engine.iter().map(|&engine| Engine::from(engine)) {
                         let compiled = case.compile_here(&Settings { target, engine, ..settings.clone() })?;
                         shell.console.report(compiled.warnings());
-                        let measured = runner.measure(&compiled, self.warmup as usize, self.runs as usize)?;
+                        let (measured, _) = runner.measure(&compiled, self.warmup as usize, self.runs as usize)?;
                         if !shell.console.is_human() {
                             let mut line = json!({"name": case.title(), "target": target, "engine": engine});
                             line.as_object_mut()

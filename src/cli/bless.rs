@@ -16,7 +16,7 @@ use crate::io::picture::Picture;
 use crate::io::{self, npy};
 use crate::source::Source;
 use crate::tensor::bracketed;
-use crate::{Dtype, Tensor};
+use crate::{Case, Dtype, Tensor};
 use edit::{Properties, bytes_of, given, set_expected};
 use names::Names;
 
@@ -139,12 +139,27 @@ pub fn record(snapshots: &[Snapshot]) -> Result<()> {
         edits.extend(set_expected(holder, &vec![content], &form, text));
     }
 
-    let had_mark = std::fs::read(path).is_ok_and(|bytes| encoding_rs::Encoding::for_bom(&bytes).is_some());
-    let text = [if had_mark { "\u{feff}" } else { "" }, &edit::apply(edits, text)].concat();
     io::uninterrupted(|| {
         files.iter().try_for_each(|(path, snapshot)| snapshot.save(path))?;
-        io::write_bytes(path, text.as_bytes())
+        rewrite(path, edits, text)
     })
+}
+
+/// Gives a key to the object of a case, or of the file's own values.
+pub fn set_key(path: &Path, case: &Case, key: &str, json: &str) -> Result<()> {
+    let source = io::read_source(path)?;
+    let root = json::parse(&source)?;
+    let holder = holders(&root)
+        .into_iter()
+        .find(|(name, _)| *name == case.name())
+        .filter(|_| source.text() == case.object.source().text());
+    let (_, holder) = holder.ok_or_else(|| io::cannot("write", path, "it changed meanwhile"))?;
+    rewrite(path, edit::set(holder, key, json, source.text()), source.text())
+}
+
+fn rewrite(path: &Path, edits: Vec<edit::Edit>, text: &str) -> Result<()> {
+    let had_mark = std::fs::read(path).is_ok_and(|bytes| encoding_rs::Encoding::for_bom(&bytes).is_some());
+    io::write_bytes(path, [if had_mark { "\u{feff}" } else { "" }, &edit::apply(edits, text)].concat().as_bytes())
 }
 
 fn holders<'a>(root: &'a Value<'a>) -> Vec<Holder<'a>> {

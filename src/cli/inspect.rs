@@ -7,11 +7,14 @@ use serde::Serialize;
 use super::Shell;
 use super::batch::{Batch, Event, Job};
 use super::values::Values;
-use crate::Target;
+use crate::compile::{Binding, Stage};
 use crate::diagnostic::Result;
+use crate::diagnostic::wording::quoted_list;
 use crate::export::TensorEntry;
+use crate::optimize::Optimized;
 use crate::plan::{Plan, Step};
 use crate::report::{printable, table};
+use crate::{Engine, Target};
 
 /// Show each tensor's layout and the helpers that a kernel may call, with no GL driver
 #[derive(clap::Args)]
@@ -43,6 +46,9 @@ struct StepEntry {
     writes: String,
     draws: usize,
     helpers: Vec<String>,
+    /// With the compute engine, if the code compiles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    optimization: Option<String>,
 }
 
 impl Args {
@@ -61,7 +67,10 @@ impl Args {
 
 fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
     let plan = Plan::new(case, &settings.profile);
+    let compiled = (settings.engine == Engine::Compute).then(|| case.compile_here(settings).ok()).flatten();
+    let stage_of = |step: &Step| compiled.as_ref()?.stages.iter().find(|stage| stage.step.writes == step.writes);
     let entry = |step: &Step| StepEntry {
+        optimization: stage_of(step).map(optimization),
         pass: step.pass.map(|pass| case.passes[pass].name.clone()),
         reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
         writes: plan.textures[step.writes].name.clone(),
@@ -79,6 +88,20 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
         tensors: plan.textures.iter().map(|texture| TensorEntry::new(texture, case, settings)).collect(),
         steps: plan.steps.iter().map(entry).collect(),
     }
+}
+
+fn optimization(stage: &Stage) -> String {
+    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized() {
+        Ok(optimized) => optimized,
+        Err(obstacle) => return format!("not optimised, since {obstacle}"),
+    };
+    let name = |&buffer| match stage.binding_of(buffer) {
+        Some(&Binding::Input(position)) => stage.step.assembly.kernel.variables[position].name.as_str(),
+        _ => "output",
+    };
+    let vectors = (!vectorized.is_empty())
+        .then(|| format!(", with vectors for {}", quoted_list(vectorized.iter().map(name), "and")));
+    format!("optimised as {schedule} in {groups:?} workgroups{}", vectors.unwrap_or_default())
 }
 
 fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -> String {
@@ -104,10 +127,11 @@ fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -
     };
     let rows: Vec<_> = std::iter::once(heading).chain(tensors.iter().map(row)).collect();
     let mut text = format!("{} ({target}, {})\n\n{}", printable(name), printable(profile), table::render(&rows));
-    for StepEntry { pass, reads, writes, draws, helpers } in steps {
+    for StepEntry { pass, reads, writes, draws, helpers, optimization } in steps {
         let times = if *draws > 1 { format!(", {draws} times") } else { String::new() };
         let title = format!("{}: ({}) -> {writes}{times}", pass.as_deref().unwrap_or("conversion"), reads.join(", "));
         text += &format!("\n{}\n", printable(&title));
+        text.extend(optimization.iter().map(|said| format!("  {}\n", printable(said))));
         text.extend(helpers.iter().map(|helper| format!("  {helper}\n")));
     }
     text

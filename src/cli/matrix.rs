@@ -91,7 +91,7 @@ pub fn run(runner: &mut Runner, job: &Job<'_>, shared: &Shared, rows: &mut Vec<R
             try_cell(
                 runner,
                 job,
-                Settings { target, engine: job.settings.engine, profile: profile.clone() },
+                Settings { target, profile: profile.clone(), ..job.settings.clone() },
                 uniforms,
                 square,
             )

@@ -20,6 +20,7 @@ mod run;
 mod save_profile;
 mod serve;
 mod test;
+mod tune;
 mod values;
 mod watch;
 
@@ -57,6 +58,7 @@ enum Command {
     Run(run::Args),
     Test(test::Args),
     Bench(bench::Args),
+    Tune(tune::Args),
     Inspect(inspect::Args),
     Info(info::Args),
     New(new::Args),
@@ -81,7 +83,8 @@ impl Shell<'_> {
     /// The target is left for the caller to set.
     fn settings(&mut self) -> Result<Settings> {
         self.watched.extend(self.shared.profile_file().map(PathBuf::from));
-        Ok(Settings { engine: self.shared.engine[0].into(), profile: self.shared.profile()?, ..Settings::default() })
+        let (engine, optimization) = (self.shared.engine[0].into(), self.shared.optimization());
+        Ok(Settings { engine, optimization, profile: self.shared.profile()?, ..Settings::default() })
     }
 
     /// A runner starts no process until it is used.
@@ -152,6 +155,7 @@ impl Cli {
             Command::Run(args) => args.execute(&mut shell),
             Command::Test(args) => args.execute(&mut shell),
             Command::Bench(args) => args.execute(&mut shell),
+            Command::Tune(args) => args.execute(&mut shell),
             Command::Inspect(args) => args.execute(&mut shell),
             Command::Info(args) => args.execute(&mut shell),
             Command::New(args) => args.execute(&mut shell),

@@ -41,6 +41,7 @@ struct Server {
 
 /// Serves standard input until it closes.
 pub fn serve() -> io::Result<()> {
+    crate::io::end_with_input();
     let channel = Arc::new(Mutex::new(Channel::new(io::stdin(), io::stdout())));
     let mut server = Server { channel: Arc::clone(&channel), grammar: Cli::command(), runners: Vec::new() };
     let lock = || channel.lock().unwrap_or_else(PoisonError::into_inner);

@@ -142,6 +142,13 @@ impl Args {
             ..Batch::new(&self.paths, &self.values)
         };
         let profile = shared.profile()?;
+        if self.bless && profile.arithmetic.is_some() {
+            let fault = Diagnostic::error(
+                Code::Usage,
+                format!("`--bless` would record the errors of the profile `{}`", profile.name),
+            );
+            return Err(fault.with_help("bless without it, and then test with it").into());
+        }
         devices.iter().filter(|_| !self.matrix).try_for_each(|gpu| gpu.for_profile(&profile).map(drop))?;
         let mut tally = Tally { junit: self.junit.as_ref().map(|_| Junit::named("glc")), ..Tally::default() };
         batch.run(

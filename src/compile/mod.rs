@@ -6,6 +6,7 @@ mod compute;
 mod device;
 mod drawing;
 mod hosted_uniforms;
+mod optimized;
 mod overloads;
 mod portability;
 mod roles;

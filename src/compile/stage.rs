@@ -11,6 +11,7 @@ use crate::check::{self, Analysis, Rules, ShaderKind, Typed};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{Dialect, Mentions, Place, Shader, Uniform, Variant};
 use crate::layout::{Format, Layout, Sampling};
+use crate::optimize::{Obstacle, Optimized};
 use crate::plan::Step;
 use crate::program::Pass;
 use crate::syntax::TokenKind;
@@ -45,6 +46,7 @@ pub struct Stage {
     /// For a call, text that does what `module` does. That of `analysis` only evaluates it.
     pub call_text: Option<String>,
     pub(super) shipped: OnceLock<Shader>,
+    pub(super) optimized: OnceLock<Result<Optimized, Obstacle>>,
 }
 
 impl Stage {
@@ -124,7 +126,7 @@ impl Stage {
     ) -> Self {
         let is_read = demands.is_read(&step.assembly);
         let (Typed { module, main: entry }, Demands { bindings, unbound, uniforms }) = (typed, demands);
-        let (declared_uniforms, vertex, varyings, conversion, call_text, shipped) = Default::default();
+        let (declared_uniforms, vertex, varyings, conversion, call_text, shipped, optimized) = Default::default();
         let (settings, kind) = (settings.clone(), ShaderKind::Fragment);
         Self {
             step,
@@ -144,6 +146,7 @@ impl Stage {
             conversion,
             call_text,
             shipped,
+            optimized,
         }
     }
 
@@ -180,14 +183,6 @@ impl Stage {
 
     pub fn output(&self) -> &Layout {
         &self.step.assembly.output
-    }
-
-    /// The workgroups along each axis, for the compute engine.
-    pub fn groups(&self) -> [usize; 2] {
-        match self.dialect {
-            Dialect::Compute(_, dispatch) => dispatch.groups(self.output().width(), self.output().height()),
-            Dialect::Fragment(_) => [0, 0],
-        }
     }
 
     /// Where a compute shader finds the variable at `position`.

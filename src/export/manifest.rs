@@ -10,7 +10,7 @@ use super::file_name::shader_file;
 use super::webgpu;
 use crate::back::webgpu::Interface;
 use crate::compile::{Binding, Compiled, Stage, number_of};
-use crate::glsl::{ATTRIBUTE, CORNERS, Dialect, Uniform};
+use crate::glsl::{ATTRIBUTE, CORNERS, Uniform};
 use crate::layout::Format;
 use crate::plan::Texture;
 use crate::program::{Case, Origin, Quantity};
@@ -161,8 +161,8 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
                 entry[key] = shader_file(compiled, stage, extension).into();
             }
         }
-        if let Dialect::Compute(_, dispatch) = stage.dialect {
-            let ([x, y], [columns, rows]) = (dispatch.workgroup, stage.groups());
+        if let Some([x, y]) = stage.for_gpu().0.workgroup {
+            let [columns, rows] = stage.groups();
             (entry["entryPoint"], entry["workgroupSize"], entry["dispatch"]) =
                 ("main".into(), json!([x, y, 1]), json!([columns, rows, 1]));
         }

@@ -1,5 +1,6 @@
 //! The files that `glc build` makes of a case. The same input always gives the same bytes.
 
+mod compute_module;
 mod emit;
 mod file_name;
 mod javascript;
@@ -7,6 +8,8 @@ mod manifest;
 mod pretty;
 mod tfjs;
 pub mod webgpu;
+
+use std::collections::HashMap;
 
 pub use emit::Emit;
 pub use file_name::{escape_file_name, file_stem};
@@ -16,7 +19,7 @@ use crate::check::ShaderKind;
 use crate::compile::with_large_stack;
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::program::Case;
-use crate::target::{Engine, Settings};
+use crate::target::{Engine, Optimization, Settings};
 use file_name::shader_file;
 use pretty::pretty;
 
@@ -44,7 +47,10 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     let has_glsl = has(Emit::Frag) || has(Emit::Vert) || (has(Emit::Manifest) && !has_webgpu);
     let compile = |engine, is_needed: bool| {
         let is_needed = is_needed || (has_glsl && settings.engine == engine);
-        is_needed.then(|| case.compile_here(&Settings { engine, ..settings.clone() })).transpose()
+        // A `.comp` file has the code as it was written, and shares the manifest's dispatch with the others.
+        let optimization =
+            if has_glsl && settings.engine == engine { Some(Optimization::Off) } else { settings.optimization.clone() };
+        is_needed.then(|| case.compile_here(&Settings { engine, optimization, ..settings.clone() })).transpose()
     };
     let fragment = compile(Engine::Fragment, has(Emit::Js) || has(Emit::Tfjs))?;
     let compute = compile(Engine::Compute, has_webgpu)?;
@@ -79,6 +85,7 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
     }
     let mut interfaces = Vec::new();
     if let Some(compiled) = compute.as_ref().filter(|_| has_webgpu) {
+        let mut sources = HashMap::new();
         for stage in compiled.all_stages() {
             let label = |error: Error| error.map(|fault| compiled.label(fault));
             let module = webgpu::shader(stage).map_err(label)?;
@@ -89,7 +96,14 @@ pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Ar
             if has(Emit::Spirv) {
                 add(shader_file(compiled, stage, "spv"), module.spirv().map_err(refuse)?);
             }
+            if has(Emit::Webgpu) {
+                sources.insert(shader_file(compiled, stage, "wgsl"), module.wgsl().map_err(refuse)?);
+            }
             interfaces.push((stage.step.writes, module.interface()));
+        }
+        if has(Emit::Webgpu) {
+            add(format!("{stem}.webgpu.mjs"), compute_module::module(compiled, &interfaces, &sources).into());
+            add(format!("{stem}.webgpu.d.mts"), compute_module::declarations(compiled).into());
         }
     }
     if let Some(compiled) = &fragment {

@@ -25,7 +25,9 @@ pub fn shader(stage: &Stage) -> Result<ComputeShader> {
     }
     let uniforms =
         module.variables_reached_from(stage.entry).into_iter().filter(|&id| module[id].storage == Storage::Uniform);
-    ComputeShader::new(module.clone(), stage.entry, uniforms, UNIFORM_BINDING).map_err(|why| refusal(stage, why))
+    // The block has the plain shader's uniforms, which the manifest lists.
+    let (module, entry) = stage.for_gpu();
+    ComputeShader::new(module.clone(), entry, uniforms, UNIFORM_BINDING).map_err(|why| refusal(stage, why))
 }
 
 /// Each binding of inputs that `interface` uses, with the position and the offset in bytes of each variable in it.

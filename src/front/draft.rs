@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::limits::{MAX_CASES, MAX_ELEMENTS, MAX_NAMES, MAX_PASSES, MAX_REPEATS};
 use crate::program::{CustomUniform, Define, Name, Role, Tolerances, UniformValue};
 use crate::source::{Source, Span, Spanned};
-use crate::target::{Profile, Target};
+use crate::target::{Optimization, Profile, Target};
 use crate::tensor::{Dtype, Shape};
 use crate::tree::Type;
 
@@ -35,6 +35,7 @@ pub const KERNEL_KEYS: &[&str] = &[
 ];
 /// Keys that came after the first release, so that a near miss of one must not be an error.
 const NEWER_KEYS: &[&str] = &["matrixProfiles"];
+const NEWER_VALUE_KEYS: &[&str] = &["schedule"];
 const NEWER_EXPECTED_KEYS: &[&str] = &["pixelSteps", "pixelShare", "byProfile"];
 const UNIFORM_TYPES: [&str; 8] = ["float", "vec2", "vec3", "vec4", "int", "ivec2", "ivec3", "ivec4"];
 
@@ -66,6 +67,7 @@ pub struct Draft {
 #[derive(Default)]
 pub struct Layer {
     pub output_shape: Option<Spanned<Shape>>,
+    pub optimization: Option<Optimization>,
     pub defines: Vec<Define>,
     pub inputs: Vec<(Name, TensorSpec)>,
     pub uniforms: Vec<UniformValue>,
@@ -154,9 +156,10 @@ impl Draft {
             if self.shader.is_some() { (shader::BODY_KEYS, shader::KEYS) } else { (BODY_KEYS, KERNEL_KEYS) };
         let layer_keys = self.layer_keys();
         let known = [own_keys, &[LABEL_KEYS, bodies, kind, &layer_keys]].concat();
+        let newer = &[newer, NEWER_VALUE_KEYS].concat();
         let object = match loader.script.borrow().is_some() {
             // A field of its own, such as `target`, may resemble one of glc's keys.
-            true => node.object_with_newer(&[], &[&known.concat(), newer].concat())?,
+            true => node.object_with_newer(&[], &[known.concat(), newer.clone()].concat())?,
             false => node.object_with_newer(&known, newer)?,
         };
         self.name = object.get("name").and_then(Node::name).or(self.name.take());
@@ -243,6 +246,7 @@ fn layer(object: &Object<'_>, loader: &Loader) -> Layer {
     let faults = if loader.reads_expected { object.node.faults } else { &overlooked };
     Layer {
         output_shape: object.get("outputShape").and_then(|node| Some(node.spanned(tensor::shape(node)?))),
+        optimization: object.get("schedule").and_then(super::schedule::read),
         defines: object.get("defines").and_then(code::defines).unwrap_or_default(),
         inputs: entries("inputs").filter_map(|(name, node)| Some((name, tensor::read(node, loader)?))).collect(),
         uniforms: entries("uniforms").filter_map(|(name, node)| uniform_value(name, node)).collect(),
@@ -286,7 +290,7 @@ fn tolerances(object: &Object<'_>) -> Tolerances {
 /// An object of cases by name, or an array of cases that each have a `name`.
 fn cases(node: Node<'_>, program: &Draft, loader: &Loader) -> Option<Vec<(Name, Span, Layer)>> {
     let read = |key: Option<Name>, case: Node<'_>| {
-        let object = case.object(&[LABEL_KEYS, &program.layer_keys(), &["expected"]])?;
+        let object = case.object_with_newer(&[LABEL_KEYS, &program.layer_keys(), &["expected"]], NEWER_VALUE_KEYS)?;
         Some((key.or_else(|| object.require("name")?.name())?, case.span(), layer(&object, loader)))
     };
     let cases = match node.as_items() {

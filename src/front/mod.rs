@@ -13,6 +13,7 @@ mod node;
 mod overrides;
 mod profile;
 mod resolve;
+mod schedule;
 mod script;
 mod shader;
 mod template;
@@ -270,6 +271,11 @@ impl Loader {
         script?.array(&node.value.as_string_lit()?.value).cloned()
     }
 
+    fn asks_reference(&self) -> bool {
+        self.finds_snapshots
+            && self.script.borrow().as_ref().is_some_and(|(script, index)| script.programs[*index].has_reference)
+    }
+
     /// What the script of a case that has no expected values has to say of them.
     fn expected_by_script(&self, case: &Case) -> Option<Result<tensor::TensorSpec>> {
         let (script, index) = self.script.borrow().clone().filter(|_| self.finds_snapshots)?;
@@ -377,7 +383,7 @@ mod tests {
         assert_keys("/$defs/shader/properties", &[shader::BODY_KEYS, shader::KEYS]);
         assert_keys("/$defs/shaderValues/properties", &[shader::LAYER_KEYS]);
         assert_keys("/$defs/kernel/properties", &[LABEL_KEYS, BODY_KEYS, KERNEL_KEYS]);
-        assert_keys("/$defs/values/properties", &[VALUE_KEYS, &["outputShape"]]);
+        assert_keys("/$defs/values/properties", &[VALUE_KEYS, &["outputShape", "schedule"]]);
         assert_keys("/$defs/pass/properties", &[PASS_KEYS]);
         assert_keys("/$defs/tensorObject/properties", &[CONTENT_KEYS, TENSOR_KEYS]);
     }

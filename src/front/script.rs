@@ -65,13 +65,12 @@ impl Script {
 
     /// What a case of the `program`-th should give, where it has no values of its own for that.
     pub(super) fn expected(&self, program: usize, case: &Case) -> Option<Result<TensorSpec>> {
-        match self.programs[program].has_reference {
-            true => Some(self.ask_reference(program, case)),
-            false => self.blessed.get(&case.title()).cloned().map(Ok),
-        }
+        let computed = self.programs[program].has_reference.then(|| self.ask_reference(program, case).transpose());
+        computed.flatten().or_else(|| self.blessed.get(&case.title()).cloned().map(Ok))
     }
 
-    fn ask_reference(&self, program: usize, case: &Case) -> Result<TensorSpec> {
+    /// `None` if only other cases have one.
+    fn ask_reference(&self, program: usize, case: &Case) -> Result<Option<TensorSpec>> {
         let (mut inputs, mut tensors) = (Map::new(), Vec::new());
         for input in &case.inputs {
             let values = input.values.as_ref().ok_or_else(|| {
@@ -83,7 +82,7 @@ impl Script {
             tensors.push(values.tensor(&input.shape, input.dtype));
         }
         let uniforms = Map::from_iter(case.passes.iter().flat_map(|pass| &pass.uniforms).map(uniform_entry));
-        let question = json!({"program": program, "inputs": inputs, "uniforms": uniforms});
+        let question = json!({"program": program, "case": case.name, "inputs": inputs, "uniforms": uniforms});
 
         let mut channel = self.channel.lock().unwrap_or_else(PoisonError::into_inner);
         let answer = channel.send(&question, &Vec::from_iter(tensors.iter().map(|tensor| &**tensor)));
@@ -93,11 +92,11 @@ impl Script {
             .and_then(|()| channel.receive::<Value>())
             .map_err(|_| failed("Node.js ended, or ran out of time, before it gave a result").at(place.clone()))?;
         match (arrays.pop(), Thrown::deserialize(message)) {
-            (Some(result), _) => Ok(TensorSpec::of(Spanned { value: content_of(result)?, span: place })),
-            (None, thrown) => {
-                let (error, stack) = thrown.map(|it| (it.error, it.stack)).unwrap_or_default();
+            (Some(result), _) => Ok(Some(TensorSpec::of(Spanned { value: content_of(result)?, span: place }))),
+            (None, Ok(Thrown { error, stack })) => {
                 Err(failed(&error).at(self.place_in_stack(&stack).unwrap_or(place)).into())
             }
+            (None, Err(_)) => Ok(None),
         }
     }
 

@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::source::{CodeBuilder, Source, Span, View};
 
+/// Of the lines that follow one.
+const MOST_COMPARED: usize = 200;
+
 /// The lines of some scripts.
 pub struct Templates {
     lines: Vec<Span>,
@@ -33,7 +36,7 @@ impl Templates {
                 lines.get(line + step).is_some_and(|l| l.trim().is_empty())
                     || matches_at(line + step, template + step).is_some()
             };
-            (0..8).take_while(continues).count()
+            (0..MOST_COMPARED.min(lines.len() - line)).take_while(continues).count()
         };
 
         let mut known = self.candidates.lock().unwrap_or_else(PoisonError::into_inner);
@@ -43,7 +46,10 @@ impl Templates {
                 let search =
                     || (0..self.lines.len()).filter(|&template| matches_at(line, template).is_some()).collect();
                 let candidates = known.entry(text.to_owned()).or_insert_with(search);
-                candidates.iter().copied().rev().max_by_key(|&template| run_length(line, template))
+                let runs = Vec::from_iter(candidates.iter().map(|&template| (run_length(line, template), template)));
+                let &(longest, template) = runs.iter().max()?;
+                // No line is better than a wrong one.
+                (runs.iter().filter(|(length, _)| *length == longest).count() == 1).then_some(template)
             });
             match best.and_then(|template| matches_at(line, template)) {
                 Some(pieces) => pieces.into_iter().for_each(|(text, written)| located.push(text, written)),

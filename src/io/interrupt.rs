@@ -59,3 +59,15 @@ pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
     count(-1);
     result
 }
+
+/// Kills this process once the other end of its standard input closes, without the exit handlers, in which a driver
+/// may hang. On Windows, Node.js's children end with it anyway.
+pub fn end_with_input() {
+    #[cfg(unix)]
+    std::thread::spawn(|| {
+        use rustix::event::{PollFd, PollFlags, poll};
+        use rustix::process::{Signal, getpid, kill_process};
+        while poll(&mut [PollFd::new(&std::io::stdin(), PollFlags::empty())], None).is_err() {}
+        kill_process(getpid(), Signal::KILL)
+    });
+}

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use atomic_write_file::AtomicWriteFile;
 
-pub use interrupt::uninterrupted;
+pub use interrupt::{end_with_input, uninterrupted};
 pub use lock::lock_folder;
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result};

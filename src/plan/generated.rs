@@ -31,6 +31,7 @@ fn assemble(code: &str, source: &Layout, target: &Layout) -> Assembly {
     let code = Source::file("<glc>", code);
     let name = Spanned { value: "source".to_owned(), span: code.span(0..0) };
     let kernel = Kernel {
+        optimization: None,
         variables: vec![Variable { name, shape: source.shape.clone(), is_shape_assumed: false, sampler: None }],
         output_shape: Spanned { value: target.shape.clone(), span: code.span(0..0) },
         output_dtype: Dtype::Float32,

@@ -14,7 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io::picture::Png;
 use crate::layout::Format;
 use crate::source::{Source, Span, Spanned};
-use crate::target::{Profile, Target};
+use crate::target::{Optimization, Profile, Target};
 use crate::tensor::{Dtype, Generator, Shape, Tensor};
 use crate::tree::{Scalar, Type};
 
@@ -124,6 +124,15 @@ impl Case {
     /// Its result is a picture of 8-bit channels.
     pub(crate) fn draws_bytes(&self) -> bool {
         !self.is_call() && self.result().drawing.as_ref().is_some_and(|drawing| drawing.format == Format::Rgba8)
+    }
+
+    /// The same, for many runs: what is generated or decoded for each is made once.
+    pub(crate) fn with_inputs_made(&self) -> Self {
+        let mut case = self.clone();
+        for Input { shape, dtype, values, .. } in &mut case.inputs {
+            *values = values.take().map(|values| Values::Loaded(DataFile::Npy(values.tensor(shape, *dtype))));
+        }
+        case
     }
 
     /// The same with the includes that are active for `target`.
@@ -290,6 +299,7 @@ pub struct Kernel {
     pub packed_inputs: bool,
     pub packed_output: bool,
     pub shape_uniforms: bool,
+    pub optimization: Option<Optimization>,
     pub code: UserCode,
     /// With it, the code gets its host's prelude in place of TensorFlow.js's.
     pub drawing: Option<Drawing>,

@@ -7,8 +7,12 @@ use serde::Serialize;
 use super::Runner;
 use super::session::Session;
 use crate::compile::Compiled;
-use crate::device::{Outcome, Timings};
+use crate::device::{Outcome, Timings, reference};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::tensor::Tensor;
+
+/// A GPU that has been idle runs at a fraction of its clock until it has worked for a while.
+const WAKING_TIME: Duration = Duration::from_millis(250);
 
 /// Times are in milliseconds.
 #[derive(Clone, Debug, Serialize)]
@@ -44,7 +48,12 @@ fn milliseconds(time: Duration) -> f64 {
 }
 
 impl Runner {
-    pub(crate) fn measure(&mut self, compiled: &Compiled, warm_ups: usize, runs: usize) -> Result<Measurement> {
+    pub(crate) fn measure(
+        &mut self,
+        compiled: &Compiled,
+        warm_ups: usize,
+        runs: usize,
+    ) -> Result<(Measurement, Tensor)> {
         let last = compiled.stage_of(None)?;
         let drawn = || compiled.all_stages().filter(|stage| stage.is_drawn());
         let bytes_of = |texture: usize| compiled.textures[texture].layout.bytes(&compiled.settings);
@@ -52,7 +61,7 @@ impl Runner {
             .map(|stage| stage.draws() * stage.textures_read().chain([stage.step.writes]).map(bytes_of).sum::<usize>())
             .sum();
 
-        let mut measured = self.with_session(compiled, last, &self.gpu.clone(), &mut |session| {
+        let (mut measured, result) = self.with_session(compiled, last, &self.gpu.clone(), &mut |session| {
             session.keeps_storage = true;
             drawn().try_for_each(|stage| session.prepare(stage).map(drop))?;
             let setup = session.device.finish()?;
@@ -61,16 +70,20 @@ impl Runner {
             let started = Instant::now();
             run(session)?;
             let first_run = started.elapsed();
-            let kernel_ms = time(warm_ups, runs, &mut || session.device.start_timer().and_then(|()| run(session)))?;
+            let warmth = if session.renderer == reference::NAME { Duration::ZERO } else { WAKING_TIME };
+            let kernel_ms =
+                time((warm_ups, warmth), runs, &mut || session.device.start_timer().and_then(|()| run(session)))?;
 
             let output = session.last.step.writes;
             session.last.is_drawn().then(|| session.image(output)).transpose()?;
             let read = session.device.finish()?;
             let copy_gb_per_second = match session.device.copier(output)? {
-                Some((bytes, mut copy)) => Some(bytes as f64 / time(warm_ups.max(1), runs, &mut copy)?.median / 1e6),
+                Some((bytes, mut copy)) => {
+                    Some(bytes as f64 / time((warm_ups.max(1), warmth), runs, &mut copy)?.median / 1e6)
+                }
                 None => None,
             };
-            Ok(Measurement {
+            let measured = Measurement {
                 renderer: String::new(),
                 clock: session.device.clock(),
                 compile_ms: milliseconds(setup.compile),
@@ -82,15 +95,24 @@ impl Runner {
                 bytes,
                 gb_per_second: bytes as f64 / kernel_ms.median / 1e6,
                 copy_gb_per_second,
-            })
+            };
+            Ok((measured, session.result()?))
         })?;
         measured.renderer = self.renderer_and_reason().unwrap_or_default();
-        Ok(measured)
+        Ok((measured, result))
     }
 }
 
-fn time(warm_ups: usize, runs: usize, work: &mut dyn FnMut() -> Outcome<Timings>) -> Outcome<Spread> {
+fn time(
+    (warm_ups, least_warmth): (usize, Duration),
+    runs: usize,
+    work: &mut dyn FnMut() -> Outcome<Timings>,
+) -> Outcome<Spread> {
+    let started = Instant::now();
     (0..warm_ups).try_for_each(|_| work().map(drop))?;
+    while warm_ups > 0 && started.elapsed() < least_warmth {
+        work()?;
+    }
     let mut times = Vec::new();
     for _ in 0..runs {
         times.extend(work()?.timed.map(milliseconds));

@@ -5,7 +5,7 @@ use crate::syntax::Scalar;
 
 macro_rules! builtins {
     ($($variant:ident = $name:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Builtin {
             $($variant,)*
             Lookup(Lookup),
@@ -58,7 +58,7 @@ builtins! {
 
 /// A function that reads a texture. Its arguments are the sampler, the coordinates, a level or two gradients, an
 /// offset, and a bias, as far as it has them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Lookup {
     /// Its coordinates count texels.
     pub is_fetch: bool,

@@ -25,6 +25,11 @@ impl Scalars for Exact {
     }
 }
 
+/// What the operation gives when it is run.
+pub fn evaluate(operation: Operation, operands: &[Operand<'_, u32>], ty: &Type) -> Option<Vec<u32>> {
+    expand(&mut Exact, operation, operands, ty)
+}
+
 impl Module {
     pub(super) fn fold(&self, expr: &Expr) -> Option<Constant> {
         let value = |at: usize| self[expr.operands[at]].value.as_ref();
@@ -65,7 +70,7 @@ impl Module {
         if matches!(operation, Operation::Builtin(builtin) if builtin.is_derivative()) {
             return Some(vec![0; expr.ty.components()].into());
         }
-        let mut result = expand(&mut Exact, operation, &operands, &expr.ty)?;
+        let mut result = evaluate(operation, &operands, &expr.ty)?;
         // Every browser folds constants with ANGLE, so what it makes of the undefined ones is what they are.
         for part in undefined_parts(&mut Exact, operation, &operands, &expr.ty) {
             let (scalar, first) = part.operands[0];

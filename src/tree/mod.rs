@@ -25,6 +25,7 @@ pub use effects::Effects;
 pub use elementary::{cos_near_zero, is_near_zero, sin_near_zero};
 pub use expand::{Operand, Scalars, expand};
 pub use flow::may_complete;
+pub use fold::evaluate;
 pub use lower::{Environment, Unlowered};
 pub use module::Module;
 pub use node::{

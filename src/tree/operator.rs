@@ -4,7 +4,7 @@ use super::builtin::Builtin;
 use super::types::Type;
 use crate::syntax::Scalar;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
@@ -12,7 +12,7 @@ pub enum Operation {
     Construct,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     Plus,
     Negate,
@@ -20,7 +20,7 @@ pub enum UnaryOp {
     Complement,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,
     Subtract,

@@ -9,6 +9,7 @@ fn they_pass_in_every_way() {
         "--gpu softpipe",
         "--gpu llvmpipe",
         "--gpu llvmpipe --engine compute",
+        "--gpu llvmpipe --engine compute --block 2x3x4",
         "--gpu llvmpipe --readback bytes",
         "--gpu llvmpipe --max-texture-size 100",
         "--gpu reference --sanitize",

@@ -23,6 +23,7 @@ mod indexing;
 mod library;
 mod linking;
 mod modules;
+mod optimizer;
 mod pictures;
 mod portability;
 mod reports;

@@ -79,6 +79,9 @@ fn a_reference_gets_the_inputs_and_uniforms_that_the_kernel_gets() {
         assert_eq!((&found[0]["code"], &found[0]["line"]), (&code.into(), &2.into()), "{reference}");
     }
     test("reference: ({x}) => x.data", " --bless").expect(2);
+    test("reference() { throw new Error('no'); }", " --bless").expect(1);
+    let cases = test(&format!("{right}, cases: {{a: {{}}, b: {{reference: ({{x}}) => x.data}}}}"), "").expect(1);
+    assert_eq!(Vec::from_iter(cases.objects("status").iter().map(|test| test["status"].clone())), ["passed", "failed"]);
 }
 
 #[test]
@@ -134,6 +137,14 @@ fn a_typo_in_an_imported_template_is_reported_once_on_its_line() {
         let found = folder.glc("check k.mjs --format json").expect(1).objects("severity");
         assert_eq!((found.len(), &found[0]["file"], &found[0]["line"]), (1, &"lib/code.mjs".into(), &4.into()));
     }
+}
+
+#[test]
+fn of_two_templates_with_one_text_neither_is_blamed() {
+    let program = |name: &str| format!("{{variableNames: ['{name}'], outputShape: [1], userCode: '{COPY}'}}");
+    let module = format!("export default [\n{},\n{}];", program("x"), program("y"));
+    let found = Folder::new().write("k.mjs", module).glc("check k.mjs --format json").expect(1).objects("severity");
+    assert_eq!((&found[0]["case"], &found[0]["line"], &found[0]["codeLine"]), (&"k-1".into(), &json!(null), &1.into()));
 }
 
 #[test]

@@ -70,6 +70,13 @@ pub fn set_expected(holder: &Object<'_>, needed: &Properties, optional: &Propert
     edits
 }
 
+pub fn set(holder: &Object<'_>, key: &str, json: &str, text: &str) -> Vec<Edit> {
+    holder.get(key).map_or_else(
+        || append(holder, &format!("\"{key}\": {json}"), text),
+        |old| vec![(bytes_of(&old.value), json.to_owned())],
+    )
+}
+
 /// Adds a last property in the manner of those before it, after any comment on them.
 fn append(object: &Object<'_>, property: &str, text: &str) -> Vec<Edit> {
     let close = object.end() - 1;

@@ -5,9 +5,6 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Signal, getpid, kill_process};
-
 use crate::device::timed::Timed;
 
 pub type Socket = Timed<UnixStream>;
@@ -21,11 +18,7 @@ pub fn pair() -> io::Result<([Socket; 2], Stdio)> {
 /// The worker's end. Its process is killed once the other closes.
 pub fn of_worker() -> io::Result<[Socket; 2]> {
     let stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let watched = stream.try_clone()?;
-    // The main thread may be stuck in an endless shader when glc dies, and so may the driver's exit handlers.
-    std::thread::spawn(move || {
-        while poll(&mut [PollFd::new(&watched, PollFlags::empty())], None).is_err() {}
-        kill_process(getpid(), Signal::KILL)
-    });
+    // The main thread may be stuck in an endless shader when glc dies.
+    crate::io::end_with_input();
     Ok([stream.try_clone()?, stream].map(Timed::new))
 }

@@ -63,6 +63,7 @@ impl<'a> Resolver<'a> {
         // Only compiling tells a call's shape.
         let of_call = drawing.call.as_ref().map(|call| Spanned { value: Shape::default(), span: call.whole() });
         let kernel = Kernel {
+            optimization: None,
             variables: Vec::new(),
             output_shape: of_call.unwrap_or(size),
             output_dtype: Dtype::Float32,

@@ -11,7 +11,8 @@ use crate::tensor::{Dtype, Shape};
 pub fn of_layers(layers: &[&Layer], case: &Case, request: &Resolution<'_>, faults: &Faults) -> Option<Expected> {
     let overlooked = Faults::default();
     let is_whole = !faults.has_errors();
-    let faults = if request.loader.reads_expected { faults } else { &overlooked };
+    // Blessing replaces stored values, but no `reference`.
+    let faults = if request.loader.reads_expected || request.loader.asks_reference() { faults } else { &overlooked };
     let supplied = match layers.iter().rfind(|layer| layer.has_expected_values) {
         // Faulty values do not let the file's own show through.
         Some(layer) => layer.expected.as_ref().map(|_| None)?,

@@ -265,6 +265,7 @@ impl<'a> Resolver<'a> {
             packed_inputs: draft.packed_inputs,
             packed_output: draft.packed_output,
             shape_uniforms: draft.shape_uniforms,
+            optimization: layers().filter_map(|layer| layer.optimization.clone()).next_back(),
             code,
             drawing: None,
         };

@@ -1,0 +1,74 @@
+//! Makes one invocation of a compute shader give a block of outputs.
+//!
+//! The kernel is run on symbols for all outputs of the block at once. Equal values are one node of a graph, so whatever
+//! does not depend on the blocked axes is computed once. Integers are kept as sums with ranges, which removes clamps and
+//! divisions, and shows which loads are neighbours. No operation on floats is changed or reordered.
+
+mod cost;
+mod emit;
+mod evaluate;
+mod execute;
+mod graph;
+mod integers;
+mod search;
+mod trace;
+
+use rustc_hash::FxHashMap;
+
+use crate::passes::{self, Lazy};
+use crate::target::Schedule;
+use crate::tree::{FunctionId, Module, VariableId};
+
+/// What stands in the way, as a clause.
+pub type Obstacle = &'static str;
+
+/// A compute shader in its plain form.
+pub struct Kernel {
+    module: Module,
+    /// It gives one texel, from the first column of a group of `columns_each`, the offset from there, and the row.
+    texel: FunctionId,
+    columns_each: usize,
+    /// The output's texels along each of its axes.
+    grid: Vec<usize>,
+    /// Of the texture that the code believes it draws into.
+    width: usize,
+    /// The floats in each buffer that holds one input.
+    floats: FxHashMap<VariableId, usize>,
+}
+
+#[derive(Debug)]
+pub struct Optimized {
+    pub module: Module,
+    pub entry: FunctionId,
+    pub groups: [usize; 2],
+    pub schedule: Schedule,
+    /// The buffers that are read or written four floats at a time, although they hold single ones.
+    pub vectorized: Vec<VariableId>,
+}
+
+impl Kernel {
+    pub fn new(
+        mut module: Module,
+        texel: FunctionId,
+        columns_each: usize,
+        (grid, width): (Vec<usize>, usize),
+        floats: FxHashMap<VariableId, usize>,
+    ) -> Self {
+        passes::normalize(&mut module, texel, Lazy::Costly);
+        Self { module, texel, columns_each, grid, width, floats }
+    }
+
+    /// With the schedule that seems best, unless one is given.
+    pub fn optimize(&self, schedule: Option<&Schedule>) -> Result<Optimized, Obstacle> {
+        let schedule = match schedule {
+            Some(schedule) => search::fitted(self, schedule),
+            None => search::best(self)?,
+        };
+        emit::module(self, &trace::of(self, &schedule)?, schedule)
+    }
+
+    /// Schedules that are worth timing, the likeliest first.
+    pub fn candidates(&self) -> Result<Vec<Schedule>, Obstacle> {
+        search::candidates(self)
+    }
+}

@@ -1,0 +1,131 @@
+//! Optimised compute shaders give the reference engine's numbers. That engine runs the plain ones.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::generator::{self, Language};
+use crate::support::{Folder, kernel, seeded};
+
+/// Each reads `x` of shape `[ROWS, INNER]` and `y` of shape `[INNER, COLUMNS]`, which hold small whole numbers, so that
+/// all arithmetic is exact. `r` and `c` are the output's row and column.
+const BODIES: [&str; 10] = [
+    "float s; for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c); setOutput(s);",
+    "float s; for (int k = INNER - 1; k >= 0; k -= 3) s = mod(2.0 * s + getX(r, k) + getY(k, c), 1021.0); setOutput(s);",
+    "float s; for (int k = c - 2; k <= c + 9; k++) { if (k < 0 || k >= INNER) continue; s += getX(r, k); } setOutput(s);",
+    "float s; for (int i = -1; i <= 1; i++) for (int j = -2; j <= 2; j++) s += getX(r + i, c + j) * float(j); setOutput(s);",
+    "float top; for (int k = 0; k < INNER; k++) top = max(top, getX(r, k)); setOutput(top - getY(r, c));",
+    "float a, b = 1.0; for (int k = 0; k < INNER; k++) { float t = a; a = b; b = mod(t + getY(k, c), 97.0); } setOutput(a);",
+    "int i = (r * COLUMNS + c) * 7 - 11; setOutput(getX(abs(i) / INNER, abs(i) % INNER) + float((i >> 2) + (i & 3) + c / 3));",
+    "if (getX(r, c) > 4.0) { setOutput(-1.0); return; } float s; for (int k = 0; k < 20; k++) s += getY(k, c); setOutput(s);",
+    "vec4 v = vec4(1, 2, 3, 4); for (int k = 0; k < 12; k++) v[int(getX(r, k + c)) & 3] += 1.0; setOutput(v[c & 3] + v.y);",
+    "float s; for (int k = 0; k < int(getX(0, 0)) * 3; k++) s += getY(int(getX(r, k)), c); setOutput(s);",
+];
+
+fn program(body: &str, [rows, inner, columns]: [usize; 3]) -> Value {
+    let input =
+        |shape: [usize; 2], seed: u32| json!({"shape": shape, "dtype": "int32", "random": {"seed": seed, "max": 9}});
+    json!({
+        "variableNames": ["x", "y"],
+        "outputShape": [rows, columns],
+        "outputDtype": "float32",
+        "defines": {"INNER": inner, "COLUMNS": columns},
+        "userCode": format!("void main() {{ int r = getOutputCoords().x, c = getOutputCoords().y; {body} }}"),
+        "inputs": {"x": input([rows, inner], 1), "y": input([inner, columns], 2)},
+    })
+}
+
+fn account(folder: &Folder, flags: &str) -> String {
+    let ran = folder.glc(&format!("inspect p.json --engine compute --format json {flags}")).expect(0);
+    ran.objects("steps")[0]["steps"][0]["optimization"].as_str().unwrap().to_owned()
+}
+
+/// Tells whether it was optimised.
+fn assert_same(folder: &Folder, flags: &str) -> bool {
+    let on = |gpu: &str| folder.data(&format!("p.json --engine compute --no-cross-check --gpu {gpu} {flags}"));
+    assert_eq!(on("llvmpipe"), on("reference"), "{flags}: {}", folder.text("p.json"));
+    account(folder, flags).starts_with("optimised")
+}
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    #[test]
+    #[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+    fn any_block_gives_the_same_numbers_on_any_shape(
+        sizes in [1_usize..14, 2_usize..40, 1_usize..14],
+        is_aligned: bool,
+        block in [1_usize..4, 1_usize..9],
+        side in prop::sample::select(vec![24, 16384]),
+    ) {
+        let sizes = sizes.map(|size| if is_aligned { size.next_multiple_of(4).min(36) } else { size });
+        for body in BODIES {
+            let flags = format!("--block {}x{} --max-texture-size {side}", block[0], block[1]);
+            prop_assert!(assert_same(&Folder::with(program(body, sizes)), &flags), "{body}");
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn generated_programs_keep_their_numbers() {
+    let programs =
+        (0..10).flat_map(|seed| [Language::Essl100, Language::Essl300].map(|it| generator::program(seed, it)));
+    let folders = programs.map(Folder::with).filter(|folder| account(folder, "--block 2x3").starts_with("optimised"));
+    assert!(folders.filter(|folder| assert_same(folder, "--block 2x3")).count() >= 4);
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_vector_that_lies_outside_its_input_gives_the_nearest_float() {
+    let code = "void main() { ivec3 c = getOutputCoords(); setOutput(getX(c.x, 3 * c.y - 5, c.z)); }";
+    let more = json!({"outputShape": [2, 5, 8], "inputs": {"x": {"shape": [2, 3, 8], "range": {"start": 1}}}});
+    let folder = Folder::with(kernel(code, more));
+    assert!(assert_same(&folder, "--block 4") && account(&folder, "--block 4").contains("`x`"));
+}
+
+#[test]
+fn a_product_shares_its_loads_and_needs_no_clamp() {
+    let folder = Folder::with(program(BODIES[0], [2048; 3]));
+    let wgsl = |flags: &str| folder.glc(&format!("build p.json --emit wgsl{flags}")).expect(0).stdout;
+    // Four trips of an 8x8 block take 16 vectors, where its 256 products would take 512 floats.
+    assert_eq!(wgsl("").matches("Data[").count(), 16 + 16);
+    assert!(!wgsl("").contains("min(") && wgsl(" --no-optimize").contains("var<storage> glc_xData: array<f32>"));
+    assert!(account(&folder, "--target webgl2").contains("with vectors for `x`, `y` and `output`"));
+}
+
+#[test]
+fn what_stands_in_the_way_is_named() {
+    for (body, obstacle) in [
+        ("for (int k = 0; k < 99; k++) { if (getX(r, k) > 4.0) break; setOutput(float(k)); }", "a loop can end early"),
+        ("for (int k = 0; k < c; k++) setOutput(getX(r, k));", "a loop's length differs between outputs"),
+        ("int n = 40; for (int k = 0; k < n; k++) { n--; setOutput(getX(r, k)); }", "to a fixed bound"),
+        ("switch (c) { case 1: setOutput(1.0); }", "it has a `switch`"),
+    ] {
+        assert!(account(&Folder::with(program(body, [8; 3])), "--block 2x2").ends_with(obstacle), "{body}");
+    }
+}
+
+#[test]
+fn a_faulty_schedule_is_only_a_warning() {
+    for schedule in [json!("daily"), json!({"block": [64, 64]}), json!({"block": [2], "workgroup": [512, 1]})] {
+        let folder = Folder::with(kernel("void main() { setOutput(getX(0)); }", json!({"schedule": schedule})));
+        assert_eq!(folder.glc("check p.json --format json").expect(0).codes(), ["invalid-value"], "{schedule}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn tuning_records_its_winner_and_keeps_the_rest_of_the_file() {
+    let text = program(BODIES[4], [8, 12, 8]).to_string().replacen('{', "{ // mine\n", 1);
+    let folder = Folder::with(&text);
+    let found =
+        folder.glc("tune p.json --gpu llvmpipe --blocks 2 --runs 1 --format json").expect(0).objects("tried").remove(0);
+    assert!(found["tried"].as_array().unwrap().iter().all(|tried| tried["ms"].is_number()), "{found}");
+    assert!(folder.text("p.json").starts_with(&format!("{}, \"schedule\": ", text.strip_suffix('}').unwrap())));
+    let recorded = match &found["schedule"] {
+        Value::Null => "the plain shader was asked for".to_owned(),
+        schedule => format!("\"workgroup\": [{}, {}]", schedule["workgroup"][0], schedule["workgroup"][1]),
+    };
+    assert!(account(&folder, "--target webgl2").contains(&recorded));
+    folder.glc("tune p.json --gpu reference").expect(3);
+}
