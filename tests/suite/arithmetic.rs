@@ -94,7 +94,8 @@ fn division_multiplies_by_the_reciprocal_on_one_side_of_the_true_one() {
 #[test]
 fn composed_functions_are_within_the_default_tolerance_for_ordinary_arguments() {
     let values = [0.01, 0.5, 1.0, 2.5, 9.0];
-    let functions: [(&str, fn(f64) -> f64); 9] = [
+    type Exact = fn(f64) -> f64;
+    let functions: [(&str, Exact); 9] = [
         ("pow(v, 2.2)", |v| v.powf(2.2)),
         ("exp(v)", f64::exp),
         ("log(v)", f64::ln),
