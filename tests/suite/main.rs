@@ -14,6 +14,7 @@ mod device_choice;
 mod devices;
 mod diagnostics;
 mod examples;
+mod format_1;
 mod frames;
 mod generated;
 mod generator;
