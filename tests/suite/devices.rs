@@ -1,9 +1,11 @@
 //! Profiles, read-back, and drivers that fall short.
 
+use std::process::Command;
+
 use glc::{Program, Readback, Runner, Settings, Target};
 use serde_json::{Value, json};
 
-use crate::support::{COPY, Folder, GLC, Ran, assert_snapshot, kernel};
+use crate::support::{COPY, Folder, GLC, ROOT, Ran, assert_snapshot, kernel};
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
@@ -108,28 +110,39 @@ fn the_matrix_tells_the_causes_apart() {
     }
 }
 
+/// Runs glc beside a kernel that copies, on a driver that lacks one thing.
+fn weak_driver() -> impl Fn(&str, &str) -> Ran {
+    let folder = Folder::with(kernel(COPY, json!({"inputs": {"x": [0.5, -2, 300]}})));
+    let mut compiler = Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-o", "weak.so", &format!("{ROOT}/tests/suite/weak_driver.c"), "-ldl"]);
+    assert!(compiler.current_dir(&folder.path).status().unwrap().success());
+    let vendor = json!({"file_format_version": "1.0.0", "ICD": {"library_path": folder.path.join("weak.so")}});
+    folder.write("vendor.json", vendor.to_string());
+    move |lack, arguments| {
+        let mut command = folder.command(&format!("{arguments} --gpu software --format json"));
+        command.env("__EGL_VENDOR_LIBRARY_FILENAMES", "vendor.json").env("DRIVER_LACKS", lack).output().unwrap().into()
+    }
+}
+
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn info_reports_what_trying_shows() {
-    let info = |extensions: &str| {
-        let ran: Ran = Folder::new()
-            .command("info --gpu software --format json")
-            .env("MESA_EXTENSION_OVERRIDE", extensions)
-            .output()
-            .unwrap()
-            .into();
-        ran.expect(0).objects("renderer").remove(0)
-    };
-    let full = info("");
-    assert_eq!([&full["floatRendering"], &full["floatDownload"], &full["fences"]], [true; 3]);
-    assert_eq!((&full["maxSamplers"], &full["targets"]), (&json!(16), &json!(["webgl2", "webgl1"])));
-    assert_eq!(
-        info("-GL_OES_texture_float -GL_EXT_color_buffer_float")["extensions"]
-            .to_string()
-            .matches("GL_OES_texture_float\"")
-            .count(),
-        0
-    );
+    let (glc, trials) = (weak_driver(), ["floatRendering", "halfFloatRendering", "floatDownload", "fences"]);
+    for lack in ["nothing", "floatRendering", "floatDownload", "fences"] {
+        let info = glc(lack, "info").expect(0).objects("renderer").remove(0);
+        assert_eq!(trials.map(|trial| &info[trial]), trials.map(|trial| trial != lack), "without {lack}");
+        assert_eq!(info["profiles"] == json!(["half-float"]), lack == "floatRendering", "{}", info["profiles"]);
+        assert_eq!((&info["maxSamplers"], &info["targets"]), (&json!(16), &json!(["webgl2", "webgl1"])));
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_driver_that_falls_short_is_worked_around_or_refused() {
+    let glc = weak_driver();
+    assert_eq!(glc("floatDownload", "run p.json").expect(0).data(), [0.5, -2.0, 300.0]);
+    assert_eq!(glc("floatRendering", "run p.json").expect(3).codes(), ["missing-extension"]);
+    assert_eq!(glc("floatRendering", "run p.json --profile half-float").expect(0).data(), [0.5, -2.0, 300.0]);
 }
 
 #[test]
