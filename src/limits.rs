@@ -1,6 +1,8 @@
 //! The sizes past which input is refused. `docs/format.md` states each of them.
 
 pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+/// Of what JavaScript says at once, apart from its typed arrays. Escapes may double a program's text there.
+pub const MAX_MESSAGE_BYTES: u64 = 2 * MAX_TEXT_BYTES;
 pub const MAX_CODE_BYTES: usize = 1 << 20;
 /// Tokens that macro expansion may handle, counting those that expand further.
 pub const MAX_EXPANDED_TOKENS: usize = 500_000;

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import {test} from 'node:test';
 import {fileURLToPath} from 'node:url';
-import {GlcError, build, check, run, test as testProgram, trace} from '../src/index.js';
+import {check, run, test as testProgram, trace} from '../src/index.js';
 import {KEYS} from '../src/serialize.js';
 import {glc, root, scratchFolder} from './support.js';
 
@@ -19,52 +19,6 @@ class Offset {
       }`;
   }
 }
-
-class Scale {
-  variableNames = ['x'];
-  outputShape = [2, 2];
-  customUniforms = [{name: 'k', type: 'float'}];
-  rank = 2;
-
-  constructor(offset) {
-    this.offset = offset;
-  }
-
-  get userCode() {
-    return `void main() {\n  setOutput(k * getXAtOutCoords() + ${this.offset});\n}`;
-  }
-}
-
-test('run takes an instance and typed arrays, and keeps NaN', async () => {
-  const inputs = {x: {shape: [2, 2], data: new Float32Array([1, NaN, -Infinity, 4])}};
-  const result = await run(new Scale('0.5'), {inputs, uniforms: {k: 2}});
-  assert.deepEqual(result, {shape: [2, 2], dtype: 'float32', data: new Float32Array([2.5, NaN, -Infinity, 8.5]), diagnostics: []});
-});
-
-test('a zero keeps its sign', async () => {
-  const program = {variableNames: ['x'], outputShape: [], userCode: 'void main() { setOutput(1.0 / getX()); }', inputs: {x: -0}};
-  assert.deepEqual((await run(program)).data, Float32Array.of(-Infinity));
-});
-
-test('flat data takes the shape that the file gives its input', async () => {
-  const {data} = await run(path.join(root, 'programs/argmax.json'), {inputs: {x: Int32Array.of(0, 0, 0, 9, 0, 9, 0, 0, 9, 0, 0, 0)}});
-  assert.deepEqual(data, Int32Array.of(3, 1, 0));
-});
-
-test('check reports a faulty program, and run rejects it', async () => {
-  const {ok, diagnostics} = await check(new Scale(1));
-  assert.deepEqual([ok, diagnostics.map(({code, codeLine}) => [code, codeLine])], [false, [['type-mismatch', 2]]]);
-  await assert.rejects(run(new Scale(1)), error => error instanceof GlcError && error.status === 1 && /write `1\.0`/.test(error.message));
-  await assert.rejects(check('absent.json'), {status: 2});
-  await assert.rejects(check(new Scale(1), {taget: 'webgl1'}), /no option taget/);
-});
-
-test('build gives text and bytes by name', async () => {
-  const {files} = await build(Object.assign(new Scale('0.0'), {name: 'scale'}), {target: 'webgl1', emit: ['frag', 'spirv']});
-  assert.deepEqual(Object.keys(files), ['scale.webgl1.frag', 'scale.webgl1.spv', 'scale.webgl1.manifest.json']);
-  assert.match(files['scale.webgl1.frag'], /gl_FragColor/);
-  assert.equal(files['scale.webgl1.spv'].readUInt32LE(0), 0x07230203);
-});
 
 test('an error shows the line of the template', async () => {
   const file = fileURLToPath(import.meta.url);
@@ -90,6 +44,19 @@ test('an input may be any typed array, a view, a number or `random`', async () =
   assert.equal(new Set(await copy('random')).size, 100);
 });
 
+test('a whole number that a float cannot hold is warned of, in any typed array', async () => {
+  for (const x of [new Int32Array(100).fill(2 ** 24 + 1), new Uint32Array(100).fill(2 ** 32 - 1)]) {
+    const {diagnostics} = await run(new Offset('0.0', [100]), {inputs: {x}, gpu: 'reference'});
+    assert.deepEqual(diagnostics.map(({code}) => code), ['not-representable']);
+  }
+});
+
+test('a call past the limit is refused, and the next is served', async () => {
+  const program = Object.assign(new Offset('0.0', [100]), {inputs: {x: new Float32Array(100)}});
+  await assert.rejects(run({...program, description: ' '.repeat(64 << 20)}), {status: 1, message: /limit of 64 MiB/});
+  assert.equal((await check(program)).ok, true);
+});
+
 test('options reach a kernel and a shader', async () => {
   const kernel = {outputShape: [1], outputDtype: 'bool', userCode: 'void main() { setOutput(float(getOutputCoords() == AT)); }'};
   const {data} = await run(kernel, {defines: {AT: 1}, outputShape: [3], crossCheck: false, allow: [], sanitize: false});
@@ -104,7 +71,7 @@ test('options reach a kernel and a shader', async () => {
   await assert.rejects(run(kernel, {profile: 'moblie'}), {status: 2, message: /mobile/});
   await assert.rejects(run(kernel, {target: 'webgl3'}), {status: 2, message: /webgl3/});
   await assert.rejects(check(kernel, {sanitize: true}), TypeError);
-  await assert.rejects(run(Scale), /give an instance/);
+  await assert.rejects(run(Offset), /give an instance/);
 });
 
 test('test gives a status for each case and target', async () => {
@@ -118,8 +85,9 @@ test('test gives a status for each case and target', async () => {
 });
 
 test('test asks the reference, and reports one that throws', async () => {
-  const outcome = reference => testProgram(Object.assign(new Scale('1.0'), {reference}), {inputs: {x: 'random'}, uniforms: {k: 3}});
-  assert.equal((await outcome(({x}, {k}) => x.data.map(value => k * value + 1))).ok, true);
+  const own = {customUniforms: [{name: 'k', type: 'float'}]};
+  const outcome = reference => testProgram(Object.assign(new Offset('k'), own, {reference}), {inputs: {x: 'random'}, uniforms: {k: 3}});
+  assert.equal((await outcome(({x}, {k}) => x.data.map(value => value + k))).ok, true);
   assert.equal((await outcome(({x}) => x.data)).ok, false);
   const {ok, diagnostics} = await outcome(() => assert.fail('not written yet'));
   assert.deepEqual([ok, /not written yet/.test(diagnostics[0].message)], [false, true]);

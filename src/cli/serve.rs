@@ -14,7 +14,7 @@ use super::console::{Console, Reply};
 use crate::Runner;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::front::{Exported, Script};
-use crate::io::parcel::{Channel, Parcel};
+use crate::io::parcel::{self, Channel, Parcel};
 
 pub const ARGUMENT: &str = "__serve";
 
@@ -48,10 +48,11 @@ pub fn serve() -> io::Result<()> {
     loop {
         let call = match lock().receive() {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(()),
-            call => call?,
+            Err(error) => Err(parcel::refusal(&error).ok_or(error)?.into()),
+            Ok(call) => Ok(call),
         };
         let mut console = Console::replying();
-        let outcome = server.answer(call, &mut console);
+        let outcome = call.and_then(|call| server.answer(call, &mut console));
         console.report(outcome.err().iter().flat_map(|error| error.diagnostics()));
         let (status, Reply { results, diagnostics, tensors }) = console.into_reply();
         let reply = json!({"status": status, "results": results, "diagnostics": diagnostics});

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
-use crate::io::parcel::{Channel, Parcel};
+use crate::io::parcel::{self, Channel, Parcel};
 
 /// For the module, and again for the references of each program.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -43,8 +43,9 @@ impl NodeJs {
         let (watchdog, mut channel) = (Some(watch(child)), Channel::new(input, output));
         let report = channel.receive();
         let mut node = Self { channel: Arc::new(channel.into()), watchdog };
-        if let Ok(report) = report {
-            return Ok((node, report));
+        match report {
+            Ok(report) => return Ok((node, report)),
+            Err(error) => parcel::refusal(&error).map_or(Ok(()), Err)?,
         }
         if node.end() {
             let message = format!("the module was still running after {} s", TIME_LIMIT.as_secs());

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::limits::MAX_ELEMENTS;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::limits::{MAX_ELEMENTS, MAX_MESSAGE_BYTES};
 use crate::tensor::{Dtype, Tensor};
 
 /// Other lines are passed over, so a module may print what it likes.
@@ -55,15 +56,9 @@ impl Channel {
         self.output.flush()
     }
 
-    /// Fails with `UnexpectedEof` once the other end has gone.
+    /// Fails with `UnexpectedEof` once the other end has gone. After a [`refusal`], the next parcel can be received.
     pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Parcel<T>> {
-        let mut line = Vec::new();
-        while !line.starts_with(MARK.as_bytes()) {
-            line.clear();
-            if self.input.read_until(b'\n', &mut line)? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-        }
+        let line = self.marked_line()?;
         let Header { message, arrays } = serde_json::from_slice(&line[MARK.len()..])?;
         let arrays = arrays.into_iter().map(|listed| match listed {
             Listed::Float32Array { length } => self.numbers(length).map(Numbers::Single),
@@ -72,13 +67,37 @@ impl Channel {
         Ok(Parcel { message, arrays: arrays.collect::<io::Result<_>>()? })
     }
 
+    fn marked_line(&mut self) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        while !line.starts_with(MARK.as_bytes()) {
+            line.clear();
+            if (&mut self.input).take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line)? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        if line.len() as u64 == MAX_MESSAGE_BYTES {
+            let why = format!("JavaScript gave more than the limit of {} MiB as text", MAX_MESSAGE_BYTES >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
+        }
+        Ok(line)
+    }
+
     fn numbers<T: bytemuck::Pod>(&mut self, length: usize) -> io::Result<Vec<T>> {
         if length > MAX_ELEMENTS {
-            return Err(io::Error::other(format!("an array has {length} values, and the limit is {MAX_ELEMENTS}")));
+            let why = format!("an array has {length} values, and the limit is {MAX_ELEMENTS}");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
         }
         let mut numbers = bytemuck::zeroed_vec(length);
         self.input.read_exact(bytemuck::cast_slice_mut(&mut numbers)).map(|()| numbers)
     }
+}
+
+/// What to tell the user, if a parcel was not received because it is past a limit.
+pub fn refusal(error: &io::Error) -> Option<Diagnostic> {
+    (error.kind() == io::ErrorKind::FileTooLarge).then(|| {
+        Diagnostic::error(Code::LimitExceeded, error.to_string())
+            .with_help("give large tensors as flat typed arrays, which travel as bytes")
+    })
 }
 
 fn class_of(dtype: Dtype) -> &'static str {

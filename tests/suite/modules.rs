@@ -167,3 +167,11 @@ fn an_object_may_keep_fields_of_its_own() {
         assert_eq!(ran.expect(0).data(), [1.0]);
     }
 }
+
+#[test]
+fn a_module_that_exports_too_much_text_is_refused() {
+    let folder = Folder::new();
+    let ran =
+        folder.write("k.mjs", "export default {description: ' '.repeat(64 << 20)};").glc("check k.mjs --format json");
+    assert_eq!(ran.expect(1).codes(), ["limit-exceeded"]);
+}

@@ -339,8 +339,10 @@ impl<'a> Resolver<'a> {
         let dtype = spec.and_then(|spec| spec.dtype);
         let values = spec.and_then(|spec| spec.settle(&shape, dtype.unwrap_or_default(), self.faults));
         let is_integer = match (dtype, &values) {
-            (None, Some(Values::Listed(values))) => values.iter().all(|&value| Dtype::Int32.admits(value)),
-            _ => dtype == Some(Dtype::Int32),
+            (None, Some(Values::Listed(values))) => {
+                values.iter().all(|&value| Dtype::Int32.admits(value) || Dtype::Uint32.admits(value))
+            }
+            _ => matches!(dtype, Some(Dtype::Int32 | Dtype::Uint32)),
         };
         self.inputs.push(Input {
             name: name.clone(),
