@@ -56,9 +56,9 @@ async function prepareRaces() {
   const {page, close} = await openPage('');
   await loadTensorFlow(page, 2);
   const races = {};
-    for (const [name, kernel] of Object.entries(KERNELS)) {
+  for (const [name, kernel] of Object.entries(KERNELS)) {
     const program = programOf(kernel);
-const folder = folderOf({p: program});
+    const folder = folderOf({p: program});
     glc('build', folder, '-o', folder, `--max-texture-size=${MAX_TEXTURE_SIZE}`);
     const [ours, theirs] = ['p.webgl2.frag', 'tfjs.frag'].map(file => path.join(folder, file));
     fs.writeFileSync(theirs, await page.evaluate(shaderFor, {program, maxTextureSize: MAX_TEXTURE_SIZE}));

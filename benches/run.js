@@ -11,6 +11,7 @@ import {browserCorpus} from './browser.js';
 import {lygia, picture, transitions} from './hosts.js';
 import {kernels} from './kernels.js';
 import {GLC, corpusFiles, folderOf, footprint, median, race, report} from './measure.js';
+import {optimizer} from './optimizer.js';
 import {phone} from './phone.js';
 import {plant} from './plant.js';
 import {crossCheck, reference} from './reference.js';
@@ -24,7 +25,7 @@ function peers() {
   report('check, one kernel : glslangValidator', ...race(101, [GLC, 'check', one], ['glslangValidator', shaderOf(one)]));
   report('check, the corpus : glslangValidator', ...race(21, [GLC, 'check', folder], ['sh', '-c', `glslangValidator '${folder}'/*.frag`]));
   report('run, one kernel : a bare EGL draw', ...race(31, [GLC, 'run', one], [path.join(root, 'target/release/bare_egl')]));
-    for (const [work, runs, command, target] of [['one kernel', 11, 'run', one], ['the corpus', 3, 'test', folder]]) {
+  for (const [work, runs, command, target] of [['one kernel', 11, 'run', one], ['the corpus', 3, 'test', folder]]) {
     const on = gpu => [GLC, command, target, `--gpu=${gpu}`];
     const [engine, driver, peer] = race(runs, on('reference'), on('llvmpipe'), [process.env.REPLAY, target]);
     report(`${command}, ${work}, reference : TensorFlow.js`, engine, peer);
@@ -91,7 +92,7 @@ function engines() {
   execFileSync(GLC, ['bench', ...files, '--engine=fragment,compute', '--gpu=hardware'], {stdio: 'inherit'});
 }
 
-const all = {peers, kernels, reference, crossCheck, watch, browserCorpus, browserWatch, scale, api, sanitizer, plant, engines, transitions, lygia, picture, ...phone};
+const all = {peers, kernels, reference, crossCheck, watch, browserCorpus, browserWatch, scale, api, sanitizer, plant, engines, optimizer, transitions, lygia, picture, ...phone};
 const has = {browserCorpus: process.env.CORPUS && process.env.REPLAY, peers: process.env.CORPUS && process.env.REPLAY, plant: process.env.CORPUS, phoneCorpus: process.env.CORPUS, engines: !JSON.parse(execFileSync(GLC, ['info', '--format=json'])).software};
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all)) {
   console.log(`\n${name}${name in has && !has[name] ? ': left out; docs/performance.md says what it needs' : ''}`);
