@@ -1,4 +1,4 @@
-//! Builds, checks and runs WebGL compute kernels, such as those of TensorFlow.js, with no browser.
+//! Builds, checks and runs WebGL shaders, and compute kernels such as those of TensorFlow.js, with no browser.
 //!
 //! A [`Program`] is read from JSON and has one or more [`Case`]s. Compiling a case for some
 //! [`Settings`] gives shaders that a browser would accept, and needs no GL driver:
@@ -54,7 +54,6 @@ mod front;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzz;
-
 mod glsl;
 mod io;
 mod layout;

@@ -16,67 +16,74 @@ use crate::run::DEFAULT_TIMEOUT;
 use crate::target::{Optimization, Schedule};
 use crate::{Engine, Gpu, Profile, Readback, Target};
 
+const DEVICE: &str = "Where it runs";
+const COMPUTE: &str = "Compute shaders";
+
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
+    /// Run again whenever a file that was used changes
+    #[arg(long, global = true)]
+    pub watch: bool,
     /// The WebGL version [default: the program's `targets`; for `run` and `bench` the first]
     #[arg(long, global = true)]
     pub target: Option<Targets>,
-    /// The kind of device: desktop, mobile, half-float, minimum, phone, or a JSON file
-    #[arg(long, global = true, default_value = "desktop")]
-    profile: String,
-    /// Override the profile's largest texture side
-    #[arg(long, global = true, value_name = "TEXELS")]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTURE_SIZE as u64))]
-    max_texture_size: Option<u64>,
-    /// The kind of shader to run; `bench` also takes both, as `fragment,compute`
-    #[arg(long, global = true, default_value = "fragment", value_delimiter = ',')]
-    pub engine: Vec<EngineName>,
-    /// Give each compute shader as it was written, with no optimisation
+    /// The form of results and diagnostics; github and sarif are for `check`
+    #[arg(long, global = true, default_value = "human")]
+    pub format: Format,
+    /// Silence the warnings with this code
+    #[arg(long, short = 'A', global = true, value_name = "CODE", value_delimiter = ',', value_parser = code)]
+    pub allow: Vec<Code>,
+    /// Also run the modules in folders that are named like blur.glc.ts or blur.glc.js
     #[arg(long, global = true)]
-    no_optimize: bool,
-    /// Have each invocation of a compute shader give a block of outputs, such as 4x8, along the last axes
-    #[arg(long, global = true, value_name = "SIZES", value_parser = block, conflicts_with = "no_optimize")]
-    block: Option<Schedule>,
-    /// How results come back from the GPU
-    #[arg(long, global = true, default_value = "auto")]
-    pub readback: ReadbackName,
-    /// auto, reference, hardware, software, a number from `glc info`, or part of a renderer's name; `test` also takes a list
-    #[arg(long, global = true, default_value = "auto", env = "GLC_GPU", value_parser = gpus)]
-    gpu: Gpus,
-    /// Run in chromium, firefox, webkit, default, remote or the browser at a path; a list compares them
-    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
-    browser: Vec<String>,
-    /// Where `--browser remote` listens, such as 0.0.0.0 for a phone [default: 127.0.0.1]
-    #[arg(long, global = true, value_name = "ADDRESS")]
-    pub listen: Option<String>,
-    /// Do not compare a driver's result with the reference engine's
-    #[arg(long, global = true)]
-    pub no_cross_check: bool,
+    pub modules: bool,
     /// Give up on a run after this long [default: 20]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     /// How many programs to work on at once [default: one for each core, up to 16]
     #[arg(long, short, global = true, value_name = "N")]
     jobs: Option<NonZero<usize>>,
-    /// Also run the modules in folders that are named like blur.glc.ts or blur.glc.js
-    #[arg(long, global = true)]
-    pub modules: bool,
-    /// Run again whenever a file that was used changes
-    #[arg(long, global = true)]
-    pub watch: bool,
-    /// Silence the warnings with this code
-    #[arg(long, short = 'A', global = true, value_name = "CODE", value_delimiter = ',', value_parser = code)]
-    pub allow: Vec<Code>,
     /// The values of black and white in pictures [default: 0,1]
     #[arg(long, global = true, value_name = "LOW,HIGH", value_parser = pixel_range, allow_hyphen_values = true)]
     pub pixel_range: Option<PixelRange>,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
-    /// The form of results and diagnostics; github and sarif are for `check`
-    #[arg(long, global = true, default_value = "human")]
-    pub format: Format,
+
+    /// The kind of device: desktop, mobile, half-float, minimum, phone, or a JSON file
+    #[arg(long, global = true, help_heading = DEVICE, default_value = "desktop")]
+    profile: String,
+    /// auto, reference, hardware, software, a number from `glc info`, or part of a renderer's name; a list compares them
+    #[arg(long, global = true, help_heading = DEVICE, default_value = "auto", env = "GLC_GPU", value_parser = gpus)]
+    gpu: Gpus,
+    /// Run in chromium, firefox, webkit, default, remote or the browser at a path; a list compares them
+    #[arg(long, global = true, help_heading = DEVICE, value_name = "NAME", value_delimiter = ',')]
+    browser: Vec<String>,
+    /// Where `--browser remote` listens, such as 0.0.0.0 for a phone [default: 127.0.0.1]
+    #[arg(long, global = true, help_heading = DEVICE, value_name = "ADDRESS")]
+    pub listen: Option<String>,
+    /// Override the profile's largest texture side
+    #[arg(long, global = true, help_heading = DEVICE, value_name = "TEXELS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTURE_SIZE as u64))]
+    max_texture_size: Option<u64>,
+    /// How results come back from the GPU
+    #[arg(long, global = true, help_heading = DEVICE, default_value = "auto")]
+    pub readback: ReadbackName,
+    /// Do not compare a driver's result with the reference engine's
+    #[arg(long, global = true, help_heading = DEVICE)]
+    pub no_cross_check: bool,
+
+    /// The kind of shader to run; `bench` also takes both, as `fragment,compute`
+    #[arg(long, global = true, help_heading = COMPUTE, default_value = "fragment", value_delimiter = ',')]
+    pub engine: Vec<EngineName>,
+    /// Give each compute shader as it was written, with no optimisation
+    #[arg(long, global = true, help_heading = COMPUTE)]
+    no_optimize: bool,
+    /// Have each invocation of a compute shader give a block of outputs, such as 4x8, along the last axes
+    #[arg(long, global = true, help_heading = COMPUTE, value_name = "SIZES", value_parser = block)]
+    #[arg(conflicts_with = "no_optimize")]
+    block: Option<Schedule>,
+
     /// The caller, if this is a call of the JavaScript API.
     #[arg(skip)]
     pub caller: Option<Arc<Script>>,
@@ -231,9 +238,10 @@ impl Shared {
 fn block(text: &str) -> Result<Schedule, String> {
     let sizes =
         text.split(['x', ',']).map(|size| size.trim().parse().ok().filter(|size| (1..=MAX_BLOCK).contains(size)));
+    let fits = |block: &Vec<usize>| block.len() <= MAX_RANK && block.iter().product::<usize>() <= MAX_BLOCK;
+    let block = sizes.collect::<Option<_>>().filter(fits);
     let block =
-        sizes.take(MAX_RANK).collect::<Option<Vec<_>>>().filter(|block| block.iter().product::<usize>() <= MAX_BLOCK);
-    let block = block.ok_or_else(|| format!("give sizes such as 4x8, for up to {MAX_BLOCK} outputs"))?;
+        block.ok_or_else(|| format!("give up to {MAX_RANK} sizes such as 4x8, for up to {MAX_BLOCK} outputs"))?;
     Ok(Schedule { block, workgroup: None, unroll: MAX_UNROLL })
 }
 

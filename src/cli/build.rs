@@ -86,7 +86,7 @@ impl Args {
         if let Some(folder) = self.output.as_ref().filter(|_| is_whole) {
             let present = std::fs::read_dir(folder).into_iter().flatten().flatten();
             let names: BTreeSet<_> = present.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-            let others = names.iter().filter(|name| !owners.contains_key(*name));
+            let others = names.iter().filter(|name| !owners.contains_key(&as_stored(name)));
             for name in others.filter(|name| families.iter().any(|family| family.has(name))) {
                 self.report_leftover(&folder.join(name), shell.console);
             }
@@ -149,10 +149,15 @@ impl Family {
     }
 }
 
+/// Names that differ only in their letters' case are one file on macOS and Windows.
+fn as_stored(name: &str) -> String {
+    if cfg!(any(windows, target_os = "macos")) { name.to_lowercase() } else { name.to_owned() }
+}
+
 /// One program must not overwrite another's files.
 fn claim(owners: &mut HashMap<String, PathBuf>, artifacts: &[Artifact], path: &Path) -> Result<()> {
     for Artifact { name, .. } in artifacts {
-        if let Some(other) = owners.insert(name.clone(), path.to_owned()) {
+        if let Some(other) = owners.insert(as_stored(name), path.to_owned()) {
             let message = format!("`{}` and `{}` would both write `{name}`", io::name_of(&other), io::name_of(path));
             return Err(Diagnostic::error(Code::InvalidName, message)
                 .with_help("give one of them another `name`")

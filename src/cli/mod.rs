@@ -40,7 +40,7 @@ use console::Console;
 
 /// Build, check, run and test WebGL shaders and compute kernels without a browser.
 #[derive(Parser)]
-#[command(name = "glc", version, max_term_width = 110, after_help = EXIT_STATUSES)]
+#[command(name = "glc", version, max_term_width = 110, help_template = OVERVIEW, after_help = EXIT_STATUSES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -48,21 +48,37 @@ struct Cli {
     shared: Shared,
 }
 
+/// The shared flags are left to each command's help, where they would not bury the commands.
+const OVERVIEW: &str = "{about}
+
+{usage-heading} {usage}
+
+  glc new blur && glc run blur.json          start a TensorFlow.js kernel, and print its result
+  glc run plasma.frag -o plasma.png          draw a shader, such as one for Shadertoy
+  glc check blur.json plasma.frag --watch    get a browser's verdict at each save
+  glc test plasma.frag --bless               record a result, to which `glc test` then holds it
+  glc run plasma.frag --profile phone        find the line that breaks on a phone
+
+Commands:
+{subcommands}
+
+`glc COMMAND --help` has the flags, and `glc --version` the release.{after-help}";
+
 const EXIT_STATUSES: &str = "Exit status: 0 fine; 1 the program is at fault; 2 wrong usage, or a file that cannot be \
                              read or written; 3 it could not be run faithfully.";
 
 #[derive(Subcommand)]
 enum Command {
-    Build(build::Args),
-    Check(check::Args),
     Run(run::Args),
+    Check(check::Args),
     Test(test::Args),
+    Build(build::Args),
+    New(new::Args),
+    Explain(manual::Explain),
     Bench(bench::Args),
     Tune(tune::Args),
     Inspect(inspect::Args),
     Info(info::Args),
-    New(new::Args),
-    Explain(manual::Explain),
     /// Print the JSON Schema of program files, for editors
     #[command(after_help = "Example:\n  glc schema > glc.schema.json")]
     Schema,

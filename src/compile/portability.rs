@@ -20,5 +20,5 @@ pub fn lints(analysis: &Analysis, typed: &Typed, kind: ShaderKind, pass: &Pass, 
         },
         holds_floats: &|name| any(name, |it| it.sampler.is_none_or(|sampler| sampler.pixels.format == Format::Rgba32f)),
     };
-    check::portability(analysis, typed, kind, arithmetic, &textures)
+    check::drop_allowed(analysis, check::portability(analysis, typed, kind, arithmetic, &textures), |_| true)
 }

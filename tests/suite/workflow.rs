@@ -206,9 +206,11 @@ fn the_manual_commands_print_what_they_promise() {
     assert!(folder.glc("man").expect(0).stdout.contains(".TH glc 1"));
     assert_eq!(folder.glc("schema").expect(0).stdout.parse::<Value>().unwrap()["title"], "glc program");
     assert!(folder.glc("explain zero-divisor").expect(0).stdout.contains("integer division"));
-    for command in
-        ["build", "check", "run", "test", "bench", "inspect", "info", "new", "explain", "schema", "completions", "man"]
-    {
+    let overview = folder.glc("--help").expect(0).stdout;
+    let commands = overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let commands = Vec::from_iter(commands.filter_map(|line| line.split_whitespace().next()));
+    assert_eq!(commands[..4], ["run", "check", "test", "build"]);
+    for command in commands.into_iter().filter(|&command| command != "help") {
         assert!(
             folder.glc(&format!("{command} --help")).expect(0).stdout.contains(&format!("\n  glc {command}")),
             "{command}"

@@ -13,8 +13,7 @@ use super::{Analysis, ShaderKind, Typed};
 use crate::diagnostic::Diagnostic;
 use crate::glsl::Assembly;
 use crate::syntax::{Lexer, TokenKind};
-use crate::target::Arithmetic;
-pub use portability::Textures;
+pub use portability::{Textures, run as portability};
 
 pub fn run(analysis: &Analysis, typed: &Typed, kind: ShaderKind, assembly: Option<&Assembly>) -> Vec<Diagnostic> {
     let (mut found, module) = (Vec::new(), &typed.module);
@@ -37,17 +36,6 @@ pub fn run(analysis: &Analysis, typed: &Typed, kind: ShaderKind, assembly: Optio
         found.extend(tfjs_names::collisions(analysis, assembly));
     }
     found
-}
-
-/// Those for a profile with an arithmetic of its own.
-pub fn portability(
-    analysis: &Analysis,
-    typed: &Typed,
-    kind: ShaderKind,
-    arithmetic: Arithmetic,
-    textures: &Textures<'_>,
-) -> Vec<Diagnostic> {
-    drop_allowed(analysis, portability::run(analysis, typed, kind, arithmetic, textures), |_| true)
 }
 
 /// Applies `// glc-allow: CODE, CODE`. It covers its own line and the next, or all the code if it stands before it.
