@@ -3,6 +3,7 @@
 mod branches;
 mod columns;
 mod guards;
+mod loop_limits;
 mod sequence;
 mod stores;
 mod uniforms;
@@ -13,6 +14,7 @@ pub use branches::{flatten_deep_conditions, switches_to_conditions};
 pub use guards::{
     BUDGET_TRIPS, atan_at_origin, detect_spent_budget, keep_endless_loops, round_to_halves, store_whole_vectors,
 };
+pub use loop_limits::hide_loop_limits;
 pub use sequence::Lazy;
 pub use uniforms::pad_uniforms;
 pub use unroll::unroll_long_loops;

@@ -21,7 +21,7 @@ fn they_pass_in_every_way() {
     let kernels = Vec::from_iter(files).join(" ") + " programs/kernels";
     for flags in ways {
         // The compute engine draws no pictures.
-        let (paths, passed) = if flags.contains("compute") { (kernels.as_str(), 80) } else { ("programs", 97) };
+        let (paths, passed) = if flags.contains("compute") { (kernels.as_str(), 81) } else { ("programs", 98) };
         let ran = Folder::at(".").glc(&format!("test {paths} tests/programs {flags}")).expect(0);
         assert_eq!((ran.last_line(), ran.stderr.as_str()), (&*format!("{passed} passed, 0 failed"), ""), "{flags}");
     }

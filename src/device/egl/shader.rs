@@ -66,6 +66,7 @@ impl DriverShader {
         passes::clamp_indices(&mut module);
         passes::store_whole_vectors(&mut module);
         passes::spell_out_zeros(&mut module);
+        let zero = driver.version.contains("Mesa").then(|| passes::hide_loop_limits(&mut module)).flatten();
         let mesa = Mesa::of(driver);
         let is_unguarded = mesa == Some(Mesa::Llvmpipe) && !driver.compute && module.has_loop(entry);
         let unguarded = || {
@@ -81,7 +82,8 @@ impl DriverShader {
             _ => None,
         });
         let trips = guard.map(|(_, trips)| (trips, &[passes::BUDGET_TRIPS][..]));
-        let uniforms = given.chain(trips).flat_map(|(variable, bits)| leaves(&module, variable, bits)).collect();
+        let own = trips.into_iter().chain(zero.map(|zero| (zero, &[0][..])));
+        let uniforms = given.chain(own).flat_map(|(variable, bits)| leaves(&module, variable, bits)).collect();
         let source = ProgramSource {
             text: essl::write(&module, guard.map_or(entry, |(guarded, _)| guarded)),
             kind: ProgramKind::of(stage),
