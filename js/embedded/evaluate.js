@@ -12,7 +12,10 @@ let programs = [];
 /** @returns {Promise<import('../src/parcel.js').Parcel>} */
 async function evaluate() {
   const namespace = await load(modulePath);
-  if (!('default' in namespace)) throw new TypeError('it has no default export');
+  if (!('default' in namespace)) {
+    const help = 'import your program into a file such as `blur.glc.js`, and write `export default new Blur([4, 4])` there';
+    throw Object.assign(new TypeError('it has no default export'), {help});
+  }
   // CommonJS that was compiled from an ES module keeps its default export one level down.
   const exported = await (namespace.default?.__esModule ? namespace.default.default : namespace.default);
   programs = [exported].flat();

@@ -10,13 +10,6 @@ use crate::program::Host;
 pub fn blame(analysis: &Analysis, host: &Host, Finding { entry, range, .. }: &Finding<'_>) -> Diagnostic {
     let (shader, name) = (&analysis.shader, &host.name);
     let place = range.clone().map(|range| shader.source.span(range));
-    if entry.reason.contains("version")
-        && host.fragment.has_version()
-        && range.as_ref().is_none_or(|range| range.start < shader.code_range.start)
-    {
-        let fault = Diagnostic::error(Code::Webgl1Restriction, format!("the host `{name}` needs WebGL 2"));
-        return fault.at(shader.code.span(0..0)).with_help("leave out `--target webgl1`");
-    }
     let message = plain_message(&entry.quoted, &entry.reason);
     if range.as_ref().is_some_and(|range| range.start < shader.code_range.start) {
         return Diagnostic::error(

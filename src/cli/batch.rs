@@ -53,6 +53,8 @@ struct Loaded {
     path: PathBuf,
     number: usize,
     programs: Vec<Result<Program>>,
+    /// Why it has none.
+    warnings: Vec<Diagnostic>,
     files: Vec<PathBuf>,
 }
 
@@ -125,19 +127,20 @@ impl<'a> Batch<'a> {
         if found_any || console.errors > 0 {
             return Ok(());
         }
-        let help = "a folder yields the `.json` and `.jsonc` files that have code or `passes`; `check --shaders` also takes its shaders, and `--modules` its `.glc.ts` and `.glc.js` files";
+        let help = "a folder yields the `.json` and `.jsonc` files that have code or `passes`, and its blessed shaders; `check --shaders` takes all its shaders, and `--modules` its `.glc.ts` and `.glc.js` files";
         Err(Diagnostic::error(Code::Usage, "no program was found").with_help(help).into())
     }
 
     fn load(&self, Entry { path, is_found }: &Entry, number: usize, shared: &Shared) -> Loaded {
         let mut loader = shared.loader(self.values.overrides(), self.reads_expected);
         loader.finds_snapshots = self.finds_snapshots;
+        let mut warnings = Vec::new();
         let programs = if *is_found && !is_module(path) {
-            Vec::from_iter(loader.load_if_program(path))
+            Vec::from_iter(loader.load_if_program(path, &mut warnings))
         } else {
             loader.load(path)
         };
-        Loaded { path: path.clone(), number, programs, files: loader.into_files() }
+        Loaded { path: path.clone(), number, programs, warnings, files: loader.into_files() }
     }
 
     /// Works on the file's cases, or `only` on the one of that number. Its faults go with the first.
@@ -149,7 +152,7 @@ impl<'a> Batch<'a> {
         settings: &Settings,
         work: &mut dyn FnMut(&Job<'_>) -> R,
     ) -> Yield<R> {
-        let (path, mut warnings, mut events) = (&file.path, Vec::new(), Vec::new());
+        let (path, mut warnings, mut events) = (&file.path, file.warnings.clone(), Vec::new());
         let mut cases = Vec::new();
         for program in &file.programs {
             match program.as_ref().map_err(Error::clone).and_then(|program| Ok((program, self.cases_of(program)?))) {

@@ -7,7 +7,7 @@ use super::Shell;
 use super::console::Console;
 use crate::diagnostic::wording::{count, quoted_list};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::front::{is_marked_module, role_of};
+use crate::front::{is_marked_module, role_of, snapshot_path};
 use crate::io;
 
 /// A file to read.
@@ -17,13 +17,15 @@ pub struct Entry {
     pub is_found: bool,
 }
 
-/// A folder yields its JSON files, and its shaders and modules too if they are wanted.
+/// A folder yields its JSON files and blessed shaders, and its other shaders and its modules too if they are wanted.
 pub fn discover(paths: &[PathBuf], wants_shaders: bool, shell: &mut Shell<'_>) -> Vec<Entry> {
+    let is_wanted = |file: &Path| match role_of(file) {
+        Some(_) => wants_shaders || snapshot_path(file, true).exists(),
+        None => is_json(file) || is_marked_module(file),
+    };
     let mut entries = Vec::new();
     for path in paths {
         if path.is_dir() {
-            let is_wanted =
-                |file: &Path| is_json(file) || is_marked_module(file) || (wants_shaders && role_of(file).is_some());
             entries
                 .extend(search(path, &is_wanted, shell.console).into_iter().map(|path| Entry { path, is_found: true }));
         } else {

@@ -57,7 +57,7 @@ const OVERVIEW: &str = "{about}
   glc run plasma.frag -o plasma.png          draw a shader, such as one for Shadertoy
   glc check blur.json plasma.frag --watch    get a browser's verdict at each save
   glc test plasma.frag --bless               record a result, to which `glc test` then holds it
-  glc run plasma.frag --profile phone        find the line that breaks on a phone
+  glc test plasma.frag --profile phone       find the line that breaks it on a phone
 
 Commands:
 {subcommands}

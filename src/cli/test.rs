@@ -165,6 +165,13 @@ impl Args {
         if let Some(filter) = self.filter.as_ref().filter(|_| !matched.into_inner()) {
             return Err(Diagnostic::error(Code::Usage, format!("no test has `{filter}` in its name or path")).into());
         }
+        let unrecorded = self.values.without_size().words();
+        if self.bless && has_snapshots && !unrecorded.is_empty() && shell.console.is_human() {
+            let flags = printable(&unrecorded.join(" ")).into_owned();
+            shell
+                .console
+                .line(format!("only the size is recorded: test with `{flags}` too, or put that in a program file"));
+        }
         tally.finish(self.junit.as_deref(), shell.console);
         Ok(())
     }

@@ -23,7 +23,7 @@ pub struct Values {
     /// Another folder in which to look for what `#include` names
     #[arg(long = "include", short = 'I', value_name = "DIR")]
     include_folders: Vec<PathBuf>,
-    /// A kernel's output sizes, separated by commas
+    /// A kernel's output shape, such as 48,64
     #[arg(long, value_name = "SIZES")]
     output_shape: Option<String>,
     /// Use only the case of this name
@@ -73,6 +73,10 @@ impl Values {
         let frames = frames.map(|frames| frames as usize);
         let shader = ShaderOverrides { size, format, host, vertex, samplers, call, time, frames, frame_rate };
         Overrides { inputs, uniforms, defines, output_shape, include_folders, shader }
+    }
+
+    pub fn without_size(&self) -> Self {
+        Self { shader: ShaderValues { size: None, ..self.shader.clone() }, ..self.clone() }
     }
 
     /// The same flags again, but for `--case`.

@@ -8,10 +8,10 @@ use crate::check::{self, Analysis, Rules, ShaderKind, Side};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{self, Dialect, Shader};
 use crate::plan::Step;
-use crate::program::{Drawing, Pass, Role};
+use crate::program::{Drawing, Pass, Role, has_version};
 use crate::source::{Source, Span};
-use crate::syntax::extensions;
-use crate::target::Settings;
+use crate::syntax::{Lexer, extensions};
+use crate::target::{Settings, Target};
 use crate::tree::{Predefined, Storage, Type, VariableId};
 
 /// What a fragment shader reads from the stage before it.
@@ -82,6 +82,9 @@ fn part(
     let language = drawing.language(code, target);
     let shader = glsl::hosted(code, role, drawing, &pass.kernel.defines, language);
     seen(&shader);
+    if (language, target) == (Target::Webgl2, Target::Webgl1) {
+        return Err(needs_webgl2(code, drawing).into());
+    }
     let analysis = Analysis::with_extensions(shader, language, extensions::offered(language, target))?;
     let kind = if role == Role::Vertex { ShaderKind::Vertex } else { ShaderKind::Fragment };
     let rules =
@@ -107,6 +110,20 @@ fn part(
     let demands = uniforms::demands(&analysis, &typed, &step, &pass.uniforms);
     let stage = Stage::assemble(step, settings, Dialect::Fragment(language), analysis, typed, demands);
     Ok(Stage { kind, declared_uniforms, ..stage })
+}
+
+/// ANGLE says so too, but of no line.
+fn needs_webgl2(code: &Arc<Source>, drawing: &Drawing) -> Diagnostic {
+    let (directive, host) = (Lexer::without_comments(code.text()).next(), &drawing.host.name);
+    let fault = match directive.filter(|_| has_version(code.text())) {
+        Some(directive) => {
+            Diagnostic::error(Code::InvalidGlsl, "`#version 300 es` needs WebGL 2").at(code.span(directive.range()))
+        }
+        None => {
+            Diagnostic::error(Code::Webgl1Restriction, format!("the host `{host}` needs WebGL 2")).at(code.span(0..0))
+        }
+    };
+    fault.with_help("without `--target` and `targets`, a shader takes the target of its language")
 }
 
 impl Stage {

@@ -7,6 +7,7 @@ mod faults;
 mod host;
 mod include;
 pub mod json;
+mod lookalike;
 mod module;
 mod names;
 mod node;
@@ -116,17 +117,19 @@ impl Loader {
         }
     }
 
-    /// As [`load`](Self::load), but JSON that makes no claim to be a program gives nothing.
-    pub fn load_if_program(&self, path: &Path) -> Option<Result<Program>> {
-        let attempt = || {
+    /// As [`load`](Self::load), but JSON that makes no claim to be a program gives none, and perhaps a warning.
+    pub fn load_if_program(&self, path: &Path, warnings: &mut Vec<Diagnostic>) -> Option<Result<Program>> {
+        let mut attempt = || {
             let source = self.source(path)?;
             if role_of(path).is_some() {
                 return self.bare_shader(path, &source).map(Some);
             }
             let value = json::parse(&source)?;
-            let has = |key: &&str| value.as_object().is_some_and(|object| object.get(key).is_some());
-            let is_program = draft::BODY_KEYS.iter().chain(shader::BODY_KEYS).any(has);
-            is_program.then(|| self.interpret(path, &source, &value, true)).transpose()
+            if lookalike::is_program(&value) {
+                return self.interpret(path, &source, &value, true).map(Some);
+            }
+            warnings.extend(lookalike::doubt(&value, &source));
+            Ok(None)
         };
         attempt().transpose()
     }
@@ -189,11 +192,12 @@ impl Loader {
     fn finish(&self, draft: Option<Draft>, path: &Path, object: Span, faults: Faults) -> Result<Program> {
         let (source, program) = (object.source(), draft.map(|draft| self.resolve(&draft, path, &object, &faults)));
         let diagnostics = faults.into_sorted().into_iter().map(|fault| fault.in_file(source.name())).collect();
-        let warnings = Error::unless_only_warnings(diagnostics)?;
+        let mut warnings = Error::unless_only_warnings(diagnostics)?;
         let program = program.filter(|program| program.cases().next().is_some());
         let program = program
             .ok_or_else(|| Diagnostic::error(Code::MissingKey, "this is no complete program").at(source.span(0..1)))?;
         self.overrides.check_used(program.base.iter().chain(&program.named_cases))?;
+        warnings.extend(self.overrides.unused_time(program.cases()).map(|fault| fault.in_file(source.name())));
         Ok(Program { warnings, ..program })
     }
 

@@ -12,7 +12,7 @@ use crate::diagnostic::wording::suggest;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io;
 use crate::layout::Format;
-use crate::program::{Case, Name, Role, Values};
+use crate::program::{Case, Name, Quantity, Role, Values};
 use crate::source::{Source, Spanned};
 use crate::tensor::{Generator, Number, Shape};
 
@@ -104,7 +104,9 @@ impl Overrides {
             with_json(&number_list(value), name, faults, |node| draft::uniform_value(named(name), node))
         });
         let output_shape = self.output_shape.as_ref().and_then(|sizes| {
-            with_json(&number_list(sizes), "--output-shape", faults, |node| Some(node.spanned(tensor::shape(node)?)))
+            with_json(&number_list(&sizes.replace('x', ",")), "--output-shape", faults, |node| {
+                Some(node.spanned(tensor::shape(node)?))
+            })
         });
         let defines = serde_json::Value::from_iter(self.defines.iter().cloned()).to_string();
         Layer {
@@ -138,6 +140,17 @@ impl Overrides {
                 .into()),
             None => Ok(()),
         }
+    }
+
+    pub(super) fn unused_time<'c>(&self, cases: impl Iterator<Item = &'c Case>) -> Option<Diagnostic> {
+        let drawings = cases.flat_map(|case| &case.passes).filter_map(|pass| pass.kernel.drawing.as_ref());
+        let hosts = Vec::from_iter(drawings.map(|drawing| &drawing.host));
+        let mut given = hosts.iter().flat_map(|host| &host.uniforms).flat_map(|(_, quantities)| quantities);
+        if self.shader.time.is_none() || given.any(|it| matches!(it, Quantity::Time | Quantity::Progress)) {
+            return None;
+        }
+        let message = format!("`--time` does nothing, since the host `{}` has no clock", hosts.first()?.name);
+        Some(Diagnostic::warning(Code::Usage, message).with_help("set the shader's own uniform with `--uniform`"))
     }
 }
 

@@ -197,8 +197,12 @@ fn element(node: Node<'_>) -> Option<f64> {
     };
     value.or_else(|| {
         let how = "write non-finite numbers as the strings `\"NaN\"`, `\"Infinity\"` and `\"-Infinity\"`";
-        let why = node.value.as_null_keyword().map(|_| "`JSON.stringify` writes NaN and infinities as `null`".into());
-        node.faults.report(node.is_not("numbers").with_helps(why).with_help(how))
+        let why = match node.value {
+            Value::NullKeyword(_) => Some("`JSON.stringify` writes NaN and infinities as `null`"),
+            Value::StringLit(_) => Some("a file is named as in `{\"file\": \"photo.png\"}`"),
+            _ => None,
+        };
+        node.faults.report(node.is_not("numbers").with_helps(why.map(str::to_owned)).with_help(how))
     })
 }
 

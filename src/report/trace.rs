@@ -16,7 +16,8 @@ pub fn text(trace: &Trace) -> String {
             .map(|span| span.source().text()[span.source().line_range(span.start().line)].trim().replace('\t', " "));
         vec![number, what(event), excerpt(code.unwrap_or_default().trim_end_matches("\",").trim_matches(['"', ' ']))]
     };
-    let heading = ["line", "event", "code"].map(str::to_owned).to_vec();
+    let is_decoded = trace.events.iter().flat_map(|event| &event.span).any(|span| span.as_shown().is_in_code());
+    let heading = [if is_decoded { "userCode line" } else { "line" }, "event", "code"].map(str::to_owned).to_vec();
     let rows: Vec<_> = std::iter::once(heading).chain(trace.events.iter().map(row)).collect();
     let more = trace.total.saturating_sub(trace.events.len());
     let end = if more > 0 { format!("... and {more} more; `--trace-limit` lists them\n") } else { String::new() };

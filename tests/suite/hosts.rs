@@ -164,7 +164,8 @@ fn each_starter_is_clean_and_draws_the_same_on_both_devices() {
         folder.glc(&format!("new --host {host}")).expect(0);
         folder.glc(&format!("check shader.glsl --host {host} --deny-warnings")).expect(0);
         let inputs = if host == "gl-transitions" { " -i from=[[0]] -i to=[[1]]" } else { "" };
-        let run = format!("shader.glsl --host {host} --size 8x4 --time 0.5{inputs}");
+        let time = if host == "plain" { "" } else { " --time 0.5" };
+        let run = format!("shader.glsl --host {host} --size 8x4{time}{inputs}");
         let drawn = folder.data(&format!("{run} --gpu reference"));
         assert!(drawn.chunks(4).any(|pixel| pixel != &drawn[..4]), "{host} draws one colour");
         folder.assert_draws(&run, &drawn, 1.5 / 255.0);
@@ -189,4 +190,20 @@ fn only_the_pragmas_that_a_host_lists_go_without_a_warning() {
         folder.glc("check a.glsl --host own.json --format json").expect(0).codes()
     };
     assert_eq!(["unroll", "inline"].map(codes), [vec![], vec!["compiler-warning"]]);
+}
+
+#[test]
+fn a_flag_that_the_host_has_no_use_for_is_explained() {
+    let folder = Folder::new();
+    folder.write("toy.glsl", "void mainImage(out vec4 c, vec2 p) { c = vec4(iTime); }");
+    folder.write("new.frag", "#version 300 es\nout highp vec4 c;\nvoid main() { c = vec4(1); }");
+    for (file, says) in
+        [("toy.glsl", "the host `shadertoy` needs WebGL 2"), ("new.frag", "`#version 300 es` needs WebGL 2")]
+    {
+        let fault =
+            folder.glc(&format!("check {file} --target all --format json")).expect(1).objects("severity").remove(0);
+        assert_eq!((&fault["message"], &fault["file"], &fault["line"]), (&json!(says), &json!(file), &json!(1)));
+    }
+    assert_eq!(folder.glc("check new.frag --time 2 --format json").expect(0).codes(), ["usage"]);
+    assert_eq!(folder.glc("check toy.glsl --time 2 --format json").expect(0).codes(), [""; 0]);
 }

@@ -230,3 +230,23 @@ fn line_ends_change_neither_what_is_built_nor_whether_it_is_up_to_date() {
     assert_eq!(windows.text("out/p.webgl2.frag"), built);
     windows.write("out/p.webgl2.frag", built.replace('\n', "\r\n")).glc("build p.json -o out --check").expect(0);
 }
+
+#[test]
+fn no_test_drops_out_of_a_folder_unseen() {
+    let (folder, shader) = (Folder::new(), "void main() { gl_FragColor = vec4(0.5); }");
+    folder.write("blessed.frag", shader).write("other.frag", shader);
+    let blessed = folder.glc("test blessed.frag --size 2x2 -D UNUSED --bless").expect(0);
+    assert!(blessed.stdout.contains("test with `--define UNUSED=1` too"), "{}", blessed.stdout);
+    for (name, content) in [
+        ("misspelt", json!({"usercode": COPY})),
+        ("misnamed", json!({"fragmentShader": shader, "expected": [1]})),
+        ("listed", json!([kernel(COPY, Value::Null)])),
+        ("report", json!({"passed": 3, "cases": [], "inputs": {}})),
+    ] {
+        folder.write(&format!("{name}.json"), content.to_string());
+    }
+    let ran = folder.glc("test . --format json").expect(0);
+    let files = |key| Vec::from_iter(ran.objects(key).iter().map(|object| object["file"].clone()));
+    assert_eq!(files("status"), ["blessed.frag"]);
+    assert_eq!(files("severity"), ["listed.json", "misnamed.json", "misspelt.json"]);
+}
