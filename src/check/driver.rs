@@ -1,7 +1,6 @@
 //! Takes a driver's compile or link log back to the user's lines.
 
 use super::analysis::Analysis;
-
 use super::log::{self, Entry};
 use crate::diagnostic::{Code, Diagnostic, Error, Severity};
 use crate::source::Span;

@@ -12,14 +12,12 @@ use super::batch::{Batch, Event, Job};
 use super::console::Console;
 use super::values::Values;
 use super::{Shell, bless, difference, matrix};
-
 use crate::device::reference;
 use crate::diagnostic::wording::{count, join};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::front::role_of;
 use crate::io;
 use crate::report::{junit::Junit, printable, table};
-
 use crate::{Compiled, Gpu, Runner, Target};
 
 /// Run programs and compare their results with `expected`

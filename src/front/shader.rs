@@ -30,7 +30,6 @@ pub struct ShaderDraft {
     pub role: Role,
     pub vertex: Option<Arc<Source>>,
     pub mesh: Option<Arc<Mesh>>,
-
     pub format: Option<Format>,
 }
 

@@ -199,7 +199,9 @@ fn element(node: Node<'_>) -> Option<f64> {
         let how = "write non-finite numbers as the strings `\"NaN\"`, `\"Infinity\"` and `\"-Infinity\"`";
         let why = match node.value {
             Value::NullKeyword(_) => Some("`JSON.stringify` writes NaN and infinities as `null`"),
-            Value::StringLit(_) => Some("a file is named as in `{\"file\": \"photo.png\"}`"),
+            Value::StringLit(text) if text.value.trim().parse::<f64>().is_err() => {
+                Some("a file is named as in `{\"file\": \"photo.png\"}`")
+            }
             _ => None,
         };
         node.faults.report(node.is_not("numbers").with_helps(why.map(str::to_owned)).with_help(how))

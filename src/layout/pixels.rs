@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Format, Layout};
-
 use crate::tensor::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,6 @@
 use super::{Blame, Runner};
 use crate::compile::Compiled;
 use crate::device::Gpu;
-
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::target::Profile;
 use crate::tensor::Tensor;

@@ -20,7 +20,6 @@ use super::probe::{Here, Probe};
 use crate::compile::Stage;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::glsl::{Dialect, TEXEL_FUNCTION};
-
 use crate::limits::MAX_ENGINE_STEPS;
 use crate::passes::{self, Lazy};
 use crate::tree::{Effects, ExprId, FunctionId, Module, Primitive, Scalar, Scalars, Type, VariableId};
