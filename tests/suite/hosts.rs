@@ -164,7 +164,7 @@ fn each_starter_is_clean_and_draws_the_same_on_both_devices() {
         folder.glc(&format!("new --host {host}")).expect(0);
         folder.glc(&format!("check shader.glsl --host {host} --deny-warnings")).expect(0);
         let inputs = if host == "gl-transitions" { " -i from=[[0]] -i to=[[1]]" } else { "" };
-        let time = if host == "plain" { "" } else { " --time 0.5" };
+        let time = if ["plain", "three"].contains(&host) { "" } else { " --time 0.5" };
         let run = format!("shader.glsl --host {host} --size 8x4{time}{inputs}");
         let drawn = folder.data(&format!("{run} --gpu reference"));
         assert!(drawn.chunks(4).any(|pixel| pixel != &drawn[..4]), "{host} draws one colour");
