@@ -16,6 +16,8 @@ const MOST_WORK: usize = 3_000_000;
 const LARGEST_VARIABLE: usize = 64;
 /// A loop of this many trips is written out.
 const MOST_WRITTEN_TRIPS: usize = 8;
+/// So are short loops around it, up to this many trips in all. LLVM takes half a minute over a hundred.
+const MOST_NESTED_TRIPS: usize = 32;
 /// A longer one has copies of its body, up to about this many nodes.
 const NODES_IN_A_ROUND: usize = 800;
 /// A branch with more nodes for each lane is skipped where no lane takes it.
@@ -47,6 +49,8 @@ pub struct Executor<'a> {
     /// Some lanes may be running code that they would have skipped.
     is_speculating: bool,
     work: usize,
+    /// The trips of innermost loops that have been written.
+    written: usize,
 }
 
 /// `for (int index = first; ...; index += step)`
@@ -66,8 +70,8 @@ impl<'a> Executor<'a> {
         most_copies: usize,
         vectorized: &'a FxHashSet<VariableId>,
     ) -> Self {
-        let (state, regions, unaligned, is_speculating, work) = Default::default();
-        Self { module, graph, lanes, state, regions, vectorized, unaligned, most_copies, is_speculating, work }
+        let (state, regions, unaligned, is_speculating, work, written) = Default::default();
+        Self { module, graph, lanes, state, regions, vectorized, unaligned, most_copies, is_speculating, work, written }
     }
 
     pub fn spend(&mut self, numbers: usize) -> Result<(), Obstacle> {
@@ -214,7 +218,16 @@ impl<'a> Executor<'a> {
                 done += rounds * copies;
             }
         }
-        (done..total).try_for_each(|trip| self.trip(&counted, None, trip, result))
+        for trip in done..total {
+            let (before, rest) = (self.written, total - trip - 1);
+            self.trip(&counted, None, trip, result)?;
+            self.written = self.written.max(before + 1);
+            if rest > 1 && (self.written - before) * (total - done) > MOST_NESTED_TRIPS {
+                let count = self.graph.int(rest);
+                return self.rounds(&counted, trip + 1, count, 1, result);
+            }
+        }
+        Ok(())
     }
 
     /// With its number of trips, which is the same in every lane and may be negative.

@@ -8,7 +8,7 @@ use crate::support::{Folder, kernel, seeded};
 
 /// Each reads `x` of shape `[ROWS, INNER]` and `y` of shape `[INNER, COLUMNS]`, which hold small whole numbers, so that
 /// all arithmetic is exact. `r` and `c` are the output's row and column.
-const BODIES: [&str; 10] = [
+const BODIES: [&str; 11] = [
     "float s; for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c); setOutput(s);",
     "float s; for (int k = INNER - 1; k >= 0; k -= 3) s = mod(2.0 * s + getX(r, k) + getY(k, c), 1021.0); setOutput(s);",
     "float s; for (int k = c - 2; k <= c + 9; k++) { if (k < 0 || k >= INNER) continue; s += getX(r, k); } setOutput(s);",
@@ -19,6 +19,7 @@ const BODIES: [&str; 10] = [
     "if (getX(r, c) > 4.0) { setOutput(-1.0); return; } float s; for (int k = 0; k < 20; k++) s += getY(k, c); setOutput(s);",
     "vec4 v = vec4(1, 2, 3, 4); for (int k = 0; k < 12; k++) v[int(getX(r, k + c)) & 3] += 1.0; setOutput(v[c & 3] + v.y);",
     "float s; for (int k = 0; k < int(getX(0, 0)) * 3; k++) s += getY(int(getX(r, k)), c); setOutput(s);",
+    "float s; for (int i = 0; i < 8; i++) for (int j = 0; j < 7; j++) s = mod(2.0 * s + getX(r + i, c + j), 1021.0); setOutput(s);",
 ];
 
 fn program(body: &str, [rows, inner, columns]: [usize; 3]) -> Value {
@@ -91,6 +92,14 @@ fn a_product_shares_its_loads_and_needs_no_clamp() {
     assert_eq!(wgsl("").matches("Data[").count(), 16 + 16);
     assert!(!wgsl("").contains("min(") && wgsl(" --no-optimize").contains("var<storage> glc_xData: array<f32>"));
     assert!(account(&folder, "--target webgl2").contains("with vectors for `x`, `y` and `output`"));
+}
+
+#[test]
+fn short_loops_within_each_other_are_not_all_written_out() {
+    let wgsl =
+        Folder::with(program(BODIES[10], [64, 63, 63])).glc("build p.json --emit wgsl --block 1").expect(0).stdout;
+    // The first trip of the outer loop, and the one that stands for the rest.
+    assert_eq!(wgsl.matches("glc_xData[").count(), 2 * 7);
 }
 
 #[test]
