@@ -20,6 +20,9 @@ use crate::io;
 use crate::report::{junit::Junit, printable, table};
 use crate::{Compiled, Gpu, Runner, Target};
 
+/// A longer table of devices leaves out the tests that pass on all.
+const MOST_ROWS: usize = 100;
+
 /// Run programs and compare their results with `expected`
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -339,7 +342,7 @@ impl Tally {
 
     fn finish(mut self, junit_path: Option<&Path>, console: &mut Console) {
         self.bless(console);
-        let Self { passed, failed, renderers, junit, rows, by_gpu, blessed, .. } = self;
+        let Self { passed, failed, renderers, junit, rows, mut by_gpu, blessed, .. } = self;
         let written =
             junit.zip(junit_path).map_or(Ok(()), |(junit, path)| io::write_atomically(path, |file| junit.write(file)));
         console.report(written.err().iter().flat_map(|error| error.diagnostics()));
@@ -349,7 +352,10 @@ impl Tally {
         if !rows.is_empty() {
             console.line(matrix::table(&rows));
         }
-        if !by_gpu.is_empty() {
+        if by_gpu.len() > MOST_ROWS {
+            by_gpu.retain(|row| row[1..].iter().any(|cell| cell != "passed"));
+        }
+        if by_gpu.len() > 1 {
             console.line(table::render(&by_gpu));
         }
         if !renderers.is_empty() {

@@ -357,3 +357,12 @@ fn the_longest_name_that_webgl_allows_reaches_a_driver() {
     let code = format!("void main() {{ float {name} = getXAtOutCoords(); setOutput({name}); }}");
     assert_eq!(Folder::with(kernel(&code, Value::Null)).data("p.json --gpu llvmpipe"), [1.0, 2.0, 3.0]);
 }
+
+#[test]
+fn a_long_table_has_only_the_tests_that_differ() {
+    let cases =
+        Value::from_iter((0..101).map(|n| (format!("n{n}"), json!({"expected": [1, 2, if n == 7 { 0 } else { 3 }]}))));
+    let ran = Folder::with(kernel(COPY, json!({"cases": cases}))).glc("test p.json --gpu reference,softpipe").expect(1);
+    let rows = Vec::from_iter(ran.stdout.lines().filter(|line| line.starts_with("p/")));
+    assert_eq!(rows, ["p/n7 (webgl2)  failed     failed"]);
+}
