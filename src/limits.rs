@@ -15,6 +15,8 @@ pub const PARAMETER_PARTS: usize = 64;
 /// Of brackets, macro calls and `#if` blocks in GLSL.
 pub const MAX_NESTING: usize = 256;
 pub const MAX_INCLUDE_DEPTH: usize = 64;
+/// Directives that are active, over one piece of code and all that it includes.
+pub const MAX_INCLUDES: usize = 16_384;
 pub const MAX_RANK: usize = 6;
 /// Flat indices must fit a GLSL `int`, with room for a texture's padding.
 pub const MAX_ELEMENTS: usize = 1 << 30;

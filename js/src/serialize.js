@@ -4,6 +4,8 @@
 const NEGATIVE_ZERO = '\0-0';
 /** Shorter arrays stay text, so that a message can show them. */
 const FEWEST_ATTACHED = 65;
+/** A plain array has places in the text, for messages, until it is so long that the text would be slow. */
+const FEWEST_ATTACHED_IF_PLAIN = 1 << 16;
 /** What glc reads of a program, as `glc schema` lists it. */
 export const KEYS = new Set(
   `$schema formatVersion name description targets matrixProfiles cases passes feedback expected defines inputs uniforms
@@ -32,17 +34,25 @@ function plain(value) {
  * @returns {Numbers}
  */
 function widened(array) {
+  if (Array.isArray(array)) return new Float64Array(array);
   const type = array[Symbol.toStringTag];
   if (type === 'Float32Array' || type === 'Float64Array') return array;
   if (type.startsWith('Big')) return Float64Array.from(array, Number);
   return array.BYTES_PER_ELEMENT < 4 ? new Float32Array(array) : new Float64Array(array);
 }
 
+/** @param {any} value */
+function isLong(value) {
+  if (ArrayBuffer.isView(value)) return /** @type {Numbers} */ (value).length >= FEWEST_ATTACHED;
+  // Unlike `every`, it sees holes.
+  return Array.isArray(value) && value.length >= FEWEST_ATTACHED_IF_PLAIN && value.findIndex(item => typeof item !== 'number') < 0;
+}
+
 /**
  * JSON in which typed arrays, NaN and TensorFlow.js tensors survive.
  * @param {unknown} value What stands under `key` in a program.
  * @param {string} [key]
- * @param {Numbers[]} [arrays] A tensor's long typed array is added to these, and `"#N"` stands for it in the text.
+ * @param {Numbers[]} [arrays] A tensor's long, flat array is added to these, and `"#N"` stands for it in the text.
  */
 export function toJson(value, key = '', arrays = undefined) {
   const tensors = new WeakSet();
@@ -50,9 +60,8 @@ export function toJson(value, key = '', arrays = undefined) {
     // A `Buffer` has a `toJSON`.
     const inner = ArrayBuffer.isView(this[innerKey]) ? this[innerKey] : converted;
     const isInTensor = TENSOR_KEYS.includes(innerKey || key) || tensors.has(this);
-    const isLong = ArrayBuffer.isView(inner) && /** @type {Numbers} */ (inner).length >= FEWEST_ATTACHED;
     // An array's typed arrays are rows.
-    if (arrays && isInTensor && isLong && !Array.isArray(this)) return `#${arrays.push(widened(inner)) - 1}`;
+    if (arrays && isInTensor && !Array.isArray(this) && isLong(inner)) return `#${arrays.push(widened(inner)) - 1}`;
     const written = plain(inner);
     if (isInTensor && written && typeof written === 'object') tensors.add(written);
     return written;

@@ -30,8 +30,10 @@ test('an error shows the line of the template', async () => {
 
 test('a tensor past the limit on JSON files travels as bytes', async () => {
   const x = Float32Array.from({length: 1080 * 1920}, (_, at) => Math.sin(at));
-  const {data} = await run(new Offset('0.0', [1080, 1920]), {inputs: {x: {shape: [1080, 1920], data: x}}, gpu: 'reference'});
-  assert.ok(Buffer.from(data.buffer).equals(Buffer.from(x.buffer)));
+  for (const values of [x, [...x]]) {
+    const {data} = await run(new Offset('0.0', [1080, 1920]), {inputs: {x: {shape: [1080, 1920], data: values}}, gpu: 'reference'});
+    assert.ok(Buffer.from(data.buffer).equals(Buffer.from(x.buffer)));
+  }
 });
 
 test('an input may be any typed array, a view, a number or `random`', async () => {

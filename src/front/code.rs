@@ -83,7 +83,7 @@ fn from_files(node: Node<'_>, loader: &Loader) -> Option<Arc<Source>> {
     Some(code.finish(View::File))
 }
 
-fn check_size(node: Node<'_>, bytes: usize) -> Option<()> {
+pub fn check_size(node: Node<'_>, bytes: usize) -> Option<()> {
     if bytes <= MAX_CODE_BYTES {
         return Some(());
     }

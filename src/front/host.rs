@@ -120,7 +120,12 @@ fn wrapper(host: &Object<'_>, stage: &str, shared: Option<&Arc<Source>>, mut bas
         is_empty = false;
     }
     let conditional = get("whenNamed").and_then(|node| node.entries(MAX_NAMES)).into_iter().flatten();
-    base.when_named.extend(conditional.filter_map(|(word, lines)| Some((word.value, code::inline(lines)?))));
+    let mut bytes = 0;
+    base.when_named.extend(conditional.map_while(|(word, lines)| {
+        let code = code::inline(lines)?;
+        bytes += code.text().len();
+        code::check_size(lines, bytes).map(|()| (word.value, code))
+    }));
     let after = get("after").and_then(code::inline);
     Wrapper {
         before: (!is_empty).then(|| before.finish(View::Parts)),

@@ -10,7 +10,7 @@ use super::Loader;
 use crate::diagnostic::wording::{join, quoted_list};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::io;
-use crate::limits::{MAX_CODE_BYTES, MAX_INCLUDE_DEPTH, MAX_TEXT_BYTES};
+use crate::limits::{MAX_CODE_BYTES, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TEXT_BYTES};
 use crate::source::{CodeBuilder, Source, Span, View};
 use crate::syntax::{Cursor, Directives, Inclusion};
 use crate::target::Target;
@@ -41,7 +41,9 @@ pub fn expand(code: &Arc<Source>, surroundings: &Surroundings<'_>, loader: &Load
         read: FxHashMap::default(),
         once: FxHashSet::default(),
         idle_since: FxHashMap::default(),
+        includes: 0,
         bytes_followed: 0,
+        bytes_kept: 0,
     };
     let mut prelude = Cursor::new(surroundings.prelude);
     while let Ok(Some(_)) = expansion.directives.next(&mut prelude) {}
@@ -53,13 +55,16 @@ pub fn expand(code: &Arc<Source>, surroundings: &Surroundings<'_>, loader: &Load
     for Part { text, written, chain } in expansion.parts {
         size += text.len();
         if size > MAX_CODE_BYTES {
-            let message =
-                format!("with its includes, the code is larger than the limit of {} MiB", MAX_CODE_BYTES >> 20);
-            return Err(Diagnostic::error(Code::LimitExceeded, message).at(chain.first().cloned()).into());
+            return Err(too_large().at(chain.first().cloned()).into());
         }
         joined.push_included(text, written, chain);
     }
     Ok(joined.finish(View::Parts))
+}
+
+fn too_large() -> Diagnostic {
+    let message = format!("with its includes, the code is larger than the limit of {} MiB", MAX_CODE_BYTES >> 20);
+    Diagnostic::error(Code::LimitExceeded, message)
 }
 
 struct Part<'a> {
@@ -81,7 +86,10 @@ struct Expansion<'a> {
     once: FxHashSet<PathBuf>,
     /// A file that added nothing will add nothing again, until something else has had an effect.
     idle_since: FxHashMap<PathBuf, usize>,
+    includes: usize,
     bytes_followed: u64,
+    /// Those of `parts`.
+    bytes_kept: usize,
 }
 
 fn file_of(span: &Span) -> PathBuf {
@@ -123,6 +131,7 @@ impl<'a> Expansion<'a> {
     }
 
     fn add(&mut self, text: &'a str, written: Span) {
+        self.bytes_kept += text.len();
         self.parts.push(Part { text, written, chain: self.chain.clone() });
     }
 
@@ -134,6 +143,11 @@ impl<'a> Expansion<'a> {
     }
 
     fn include(&mut self, name: &str, is_angled: bool, directive: Span) -> Result<()> {
+        self.includes += 1;
+        if self.includes > MAX_INCLUDES {
+            let message = format!("there are more includes than the limit of {MAX_INCLUDES}, counting each time");
+            return Err(self.placed(Diagnostic::error(Code::LimitExceeded, message), directive).into());
+        }
         let (path, is_chunk) = self.find(name, is_angled, &directive)?;
         let identity = real(&path);
         if self.once.contains(&identity) || self.idle_since.get(&identity) == Some(&self.directives.effects) {
@@ -144,8 +158,8 @@ impl<'a> Expansion<'a> {
             None => &*self.files.alloc(self.loader.source(&path).map_err(|error| error.or_at(&directive))?),
         };
         self.read.insert(identity.clone(), source);
-        self.bytes_followed += source.text().len().max(256) as u64;
-        if let Some(fault) = self.past_limits(&directive) {
+        self.bytes_followed += source.text().len() as u64;
+        if let Some(fault) = self.past_limits(&directive, source) {
             return Err(self.placed(fault, directive).into());
         }
 
@@ -160,15 +174,18 @@ impl<'a> Expansion<'a> {
             return Err(self.placed(Diagnostic::error(Code::SyntaxError, message), directive).into());
         }
         if self.directives.effects == effects {
-            self.parts.truncate(before);
+            self.bytes_kept -= self.parts.drain(before..).map(|part| part.text.len()).sum::<usize>();
             self.idle_since.insert(identity, effects);
         }
         Ok(())
     }
 
-    fn past_limits(&self, directive: &Span) -> Option<Diagnostic> {
-        let is_same =
-            |other: &Span| other.range() == directive.range() && real(&file_of(other)) == real(&file_of(directive));
+    fn past_limits(&self, directive: &Span, source: &Source) -> Option<Diagnostic> {
+        let is_same = |other: &Span| {
+            other.range() == directive.range()
+                && other.text() == directive.text()
+                && real(&file_of(other)) == real(&file_of(directive))
+        };
         if let Some(first) = self.chain.iter().position(is_same) {
             let files = self.chain[first..].iter().chain([directive]).map(|span| io::name_of(&file_of(span)));
             let message = format!("these files include each other without end: {}", join(files, " -> "));
@@ -178,6 +195,8 @@ impl<'a> Expansion<'a> {
             format!("includes nest more than the limit of {MAX_INCLUDE_DEPTH} deep")
         } else if self.bytes_followed > MAX_TEXT_BYTES {
             format!("the includes come to more than the limit of {} MiB, counting each time", MAX_TEXT_BYTES >> 20)
+        } else if self.bytes_kept.max(source.text().len()) > MAX_CODE_BYTES {
+            return Some(too_large());
         } else {
             return None;
         };

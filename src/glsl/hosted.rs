@@ -1,5 +1,6 @@
 //! Wraps a shader's code in its host's prelude. Code that needs nothing stays exactly as it is.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::catalog::Catalog;
@@ -22,8 +23,8 @@ pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Defin
     }
     prelude.lines(host_rest);
     // Code that declares the word itself needs no help with it.
+    let tokens = LazyCell::new(|| Vec::from_iter(Lexer::without_comments(code.text()).map(|token| token.text)));
     let uses = |word: &str| {
-        let tokens = Vec::from_iter(Lexer::without_comments(code.text()).map(|token| token.text));
         let first = tokens.iter().position(|&token| token == word);
         first.is_some_and(|at| at == 0 || Type::named(tokens[at - 1]).is_none())
     };
@@ -59,7 +60,7 @@ pub fn write(code: &Arc<Source>, role: Role, drawing: &Drawing, defines: &[Defin
         writer.gap();
         writer.lines(after);
     }
-    let has_host = wrapper.before.is_some() || wrapper.after.is_some() || role == Role::Library;
+    let has_host = wrapper.before.is_some() || after.is_some() || !wrapper.when_named.is_empty();
     let mut shader = writer.finish(code, Catalog::default(), Vec::new());
     shader.host = has_host.then(|| Arc::clone(&drawing.host));
     shader

@@ -96,7 +96,7 @@ impl Channel {
 pub fn refusal(error: &io::Error) -> Option<Diagnostic> {
     (error.kind() == io::ErrorKind::FileTooLarge).then(|| {
         Diagnostic::error(Code::LimitExceeded, error.to_string())
-            .with_help("give large tensors as flat typed arrays, which travel as bytes")
+            .with_help("give large tensors as flat arrays, which travel as bytes")
     })
 }
 

@@ -207,3 +207,16 @@ fn a_flag_that_the_host_has_no_use_for_is_explained() {
     assert_eq!(folder.glc("check new.frag --time 2 --format json").expect(0).codes(), ["usage"]);
     assert_eq!(folder.glc("check toy.glsl --time 2 --format json").expect(0).codes(), [""; 0]);
 }
+
+#[test]
+fn a_fault_in_any_code_of_a_host_is_the_hosts() {
+    let folder = Folder::new();
+    folder.write("a.frag", "void main() { gl_FragColor = vec4(1); }");
+    let large = " ".repeat(600_000);
+    for (when_named, code) in
+        [(json!({"gl_FragColor": "int a, a;"}), "invalid-glsl"), (json!({"a": large, "b": large}), "limit-exceeded")]
+    {
+        folder.write("h.json", json!({"fragment": {"whenNamed": when_named}}).to_string());
+        assert_eq!(folder.glc("check a.frag --host h.json --format json").expect(1).codes(), [code]);
+    }
+}

@@ -105,6 +105,12 @@ fn includes_nest_64_deep_and_grow_to_one_mebibyte() {
     assert_eq!(folder.error("check src/a.frag", 1)["code"], "limit-exceeded");
     assert_eq!(value(folder.write("src/64.glsl", "#define VALUE 64"), ""), 64.0);
 
+    (1..30).for_each(|depth| {
+        _ = folder.write(&format!("src/{depth}.glsl"), format!("#include \"{}.glsl\"\n", depth + 1).repeat(2))
+    });
+    folder.write("src/30.glsl", "int f();");
+    assert!(folder.error("check src/a.frag", 1)["message"].as_str().unwrap().contains("limit of 16384"));
+
     folder.write("src/1.glsl", "#include \"2.glsl\"\n".repeat(3));
     folder.write("src/2.glsl", format!("int f();{}", " ".repeat(400_000)));
     assert_eq!(folder.error("check src/a.frag", 1)["code"], "limit-exceeded");
