@@ -44,6 +44,11 @@ pub fn check(analysis: &Analysis, module: &Module) -> Result<()> {
     faults.extend(
         discards.map(|token| refuse(analysis.token_span(token), "`discard`", "call `setOutput` with zero and return")),
     );
+    // There it stands for an expression.
+    let is_invariant_place =
+        |&token: &usize| [token, token + 1].map(|at| analysis.code.text(at)) == ["invariant", "gl_FragCoord"];
+    let invariants = analysis.user_tokens().filter(is_invariant_place);
+    faults.extend(invariants.map(|token| refuse(analysis.token_span(token), "`invariant gl_FragCoord`", "remove it")));
     let code = &analysis.shader.code;
     let versions = Lexer::new(code.text()).filter(|token| token.text == "__VERSION__");
     faults.extend(versions.map(|token| refuse(Some(code.span(token.range())), "WebGL's `__VERSION__`", use_fragment)));

@@ -173,3 +173,10 @@ fn parts_of_swizzles_behind_commas_and_regrouped_matrices() {
         assert_eq!(Folder::at("tests/cases/running").glc(&arguments).expect(0).last_line(), "1 passed, 0 failed");
     }
 }
+
+#[test]
+fn a_compute_shader_refuses_an_invariant_place_in_its_own_words() {
+    let ran =
+        Folder::at("tests/cases/running").glc("check webgl1_only.json --target webgl1 --engine compute --format json");
+    assert!(ran.expect(1).codes().contains(&"unsupported-construct".to_owned()));
+}
