@@ -1,5 +1,5 @@
 // Optimised compute shaders against plain ones, on the driver that GLC_GPU names or else the default one.
-import {execFileSync} from 'node:child_process';
+import {spawnSync} from 'node:child_process';
 import fs from 'node:fs';
 import {createRequire} from 'node:module';
 import path from 'node:path';
@@ -40,8 +40,14 @@ export function optimizer() {
     ...fs.readdirSync(awkward).map(name => [path.basename(name, '.json'), path.join(awkward, name)]),
   ];
   for (const [name, file] of files) {
-    const [plain, optimized] = [['--no-optimize'], []].map(flags => JSON.parse(execFileSync(
-      GLC, ['bench', file, '--engine=compute', '--runs=3', '--warmup=0', '--timeout=300', '--format=json', ...flags], {stdio: ['ignore', 'pipe', 'ignore']})));
+    const bench = ['bench', file, '--engine=compute', '--runs=3', '--warmup=0', '--timeout=300', '--format=json'];
+    const runs = [['--no-optimize'], []].map(flags => spawnSync(GLC, [...bench, ...flags], {encoding: 'utf8'}));
+    const failed = runs.find(({status}) => status !== 0);
+    if (failed) {
+      console.log(`| ${name} | ${JSON.parse(failed.stderr.trim().split('\n').at(-1)).message} |`);
+      continue;
+    }
+    const [plain, optimized] = runs.map(({stdout}) => JSON.parse(stdout));
     const [before, after] = [plain, optimized].map(({kernelMs}) => kernelMs.min);
     const compiling = optimized.compileMs + optimized.linkMs + optimized.firstRunMs - after;
     console.log(`| ${name} | ${before.toFixed(1)} ms | ${after.toFixed(1)} ms | ${(before / after).toFixed(2)} | ${compiling.toFixed(0)} ms | ${optimized.renderer} |`);
