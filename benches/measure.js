@@ -63,6 +63,9 @@ export function folderOf(programs) {
   return folder;
 }
 
+/** Writes one program, and gives its path. */
+export const fileOf = program => path.join(folderOf({p: program}), 'p.json');
+
 /** The WebGL 2 programs of a recorded corpus, each with TensorFlow.js's shader beside it. */
 export function corpusFiles() {
   if (!process.env.CORPUS) throw new Error('set CORPUS to a folder of recorded kernels');

@@ -5,10 +5,9 @@ import {createRequire} from 'node:module';
 import path from 'node:path';
 import {root, scratchFolder} from '../js/test/support.js';
 import {KERNELS, programOf} from './kernels.js';
-import {GLC, folderOf} from './measure.js';
+import {GLC, fileOf} from './measure.js';
 
 const require = createRequire(path.join(root, 'js/package.json'));
-const fileOf = program => path.join(folderOf({p: program}), 'p.json');
 
 /** TensorFlow.js's own packed product and convolution, from the installed package. It exports neither. */
 function ofTensorFlow() {

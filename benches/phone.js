@@ -5,10 +5,9 @@ import path from 'node:path';
 import {root, scratchFolder} from '../js/test/support.js';
 import {installed} from './hosts.js';
 import {KERNELS, programOf} from './kernels.js';
-import {GLC, folderOf, median, report} from './measure.js';
+import {GLC, fileOf, folderOf, median, report} from './measure.js';
 
 const range = length => [...Array(length).keys()];
-const fileOf = json => path.join(folderOf({p: json}), 'p.json');
 
 /** Its lines of JSON. A fault of the program's is a result here, but no other is. */
 function glc(...args) {

@@ -1,8 +1,7 @@
 // The reference engine against llvmpipe, and what it costs to check a driver with it.
 import {execFileSync} from 'node:child_process';
-import path from 'node:path';
 import {KERNELS, programOf} from './kernels.js';
-import {GLC, folderOf, median, race, report} from './measure.js';
+import {GLC, fileOf, median, race, report} from './measure.js';
 
 const ROUNDS = 3;
 const picture = [1024, 1024];
@@ -27,7 +26,7 @@ const WAVES = `void main() {
 
 function files() {
   const kernels = {...KERNELS, 'branches': [false, picture, [picture], BRANCHES], 'sin and exp': [false, picture, [picture], WAVES]};
-  return Object.entries(kernels).map(([name, kernel]) => [name, path.join(folderOf({p: programOf(kernel)}), 'p.json')]);
+  return Object.entries(kernels).map(([name, kernel]) => [name, fileOf(programOf(kernel))]);
 }
 
 export function reference() {

@@ -10,7 +10,7 @@ import {api} from './api.js';
 import {browserCorpus} from './browser.js';
 import {lygia, picture, transitions} from './hosts.js';
 import {kernels} from './kernels.js';
-import {GLC, corpusFiles, folderOf, footprint, median, race, report} from './measure.js';
+import {GLC, corpusFiles, fileOf, folderOf, footprint, median, race, report} from './measure.js';
 import {optimizer} from './optimizer.js';
 import {phone} from './phone.js';
 import {plant} from './plant.js';
@@ -34,7 +34,7 @@ function peers() {
 }
 
 async function watch(...flags) {
-  const file = path.join(folderOf({p: {outputShape: [1], userCode: 'void main() { setOutput(0.0); }'}}), 'p.json');
+  const file = fileOf({outputShape: [1], userCode: 'void main() { setOutput(0.0); }'});
   const glc = spawn(GLC, ['run', file, '--watch', '--format=json', ...flags], {stdio: ['ignore', 'pipe', 'ignore']});
   const lines = createInterface(glc.stdout);
   await once(lines, 'line');
@@ -71,7 +71,7 @@ async function scale() {
   };
   await compare('.npy in and out, 1295x1295 : 4096x4096', roundTrip('small'), roundTrip('large'));
 
-  const repeated = repeat => ['run', path.join(folderOf({p: {inputs: {x: {fill: 0}}, passes: [{name: 'p', ...doubling([512, 512]), repeat, feedback: 'x'}]}}), 'p.json')];
+  const repeated = repeat => ['run', fileOf({inputs: {x: {fill: 0}}, passes: [{name: 'p', ...doubling([512, 512]), repeat, feedback: 'x'}]})];
   await compare('512x512, 10 : 1,000 repeats', repeated(10), repeated(1000));
 }
 
