@@ -5,11 +5,13 @@
 //! leave that thread, so the comments here speak only of memory.
 #![allow(unsafe_code)]
 
+mod buffer;
 mod capabilities;
 mod context;
 #[cfg_attr(not(target_os = "linux"), path = "no_display.rs")]
 mod display;
 mod geometry;
+mod large_pages;
 mod objects;
 mod program;
 mod sampler;
@@ -31,6 +33,8 @@ use crate::layout::{Format, Sampling};
 
 /// Of the flag that a guarded shader raises. It lies above those of a compute shader's own buffers.
 pub const BUDGET_BINDING: usize = UNIFORM_BINDING;
+/// Data moves in strips of this size, so no second copy of a large tensor is made.
+const STRIP_FLOATS: usize = 1 << 18;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum StorageSpec {

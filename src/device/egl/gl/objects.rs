@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use glow::HasContext;
 
+use super::buffer::Buffer;
 use super::context::{Context, gl_error};
 use super::program::{Linked, set_uniform};
 use super::sampler::Sampler;
@@ -16,7 +17,6 @@ use super::{
 };
 use crate::layout::Sampling;
 
-const ONE_FLOAT: Extent = Extent { texels: 1, lanes: 1 };
 /// Drivers queue draws without bound, each with its own copy of the state.
 const MOST_QUEUED_DRAWS: usize = 8;
 
@@ -25,7 +25,7 @@ pub struct Objects<'gl> {
     storages: HashMap<Id, Storage<'gl>>,
     programs: HashMap<Id, Linked<'gl>>,
     samplers: HashMap<Sampling, Sampler<'gl>>,
-    loop_flag: Option<Storage<'gl>>,
+    loop_flag: Option<Buffer<'gl>>,
     timer: Option<Timer>,
     timings: Timings,
     draws: usize,
@@ -77,7 +77,7 @@ impl<'gl> Objects<'gl> {
     pub fn build(&mut self, id: Id, source: &ProgramSource) -> Result<()> {
         let program = Linked::new(self.gl, source, &mut self.timings)?;
         if source.is_guarded && self.loop_flag.is_none() {
-            let flag = Storage::zeroed(self.gl, 1)?;
+            let flag = Buffer::zeroed(self.gl, 1)?;
             flag.bind(BUDGET_BINDING);
             self.loop_flag = Some(flag);
         }
@@ -86,7 +86,7 @@ impl<'gl> Objects<'gl> {
     }
 
     /// Binds all that a launch uses. What it gives must be kept until that has been made.
-    fn set_up(&mut self, draw: &Launch) -> Result<Option<Storage<'gl>>> {
+    fn set_up(&mut self, draw: &Launch) -> Result<Option<Buffer<'gl>>> {
         let (gl, program, mut units) = (self.gl, find(&self.programs, draw.program)?, Vec::new());
         let shared = self.gather(draw)?;
 
@@ -127,7 +127,7 @@ impl<'gl> Objects<'gl> {
         let (_shared, gl, program) = (self.set_up(draw)?, self.gl, find(&self.programs, draw.program)?);
         program.validate()?;
         // Mesa would see through a direct dispatch of no groups.
-        let no_groups = program.is_compute.then(|| Storage::zeroed(gl, 3)).transpose()?;
+        let no_groups = program.is_compute.then(|| Buffer::zeroed(gl, 3)).transpose()?;
         // SAFETY: the dispatch reads three words of a buffer that has them.
         unsafe {
             if let Some(no_groups) = &no_groups {
@@ -166,16 +166,17 @@ impl<'gl> Objects<'gl> {
     }
 
     /// The buffer that the draw's inputs share, if they do. GL keeps it until the draw is done.
-    fn gather(&self, draw: &Launch) -> Result<Option<Storage<'gl>>> {
+    fn gather(&self, draw: &Launch) -> Result<Option<Buffer<'gl>>> {
         let mut parts = Vec::new();
         for (slot, id) in &draw.inputs {
             if let Slot::Shared { start, .. } = slot {
-                parts.push((*start, find(&self.storages, *id)?));
+                parts.push((*start, find(&self.storages, *id)?.as_buffer()?));
             }
         }
-        let Some(floats) = parts.iter().map(|(start, part)| start + part.floats()).max() else { return Ok(None) };
-        let shared = Storage::new(self.gl, StorageSpec::Buffer { floats })?;
-        parts.into_iter().try_for_each(|(start, part)| shared.copy_from(part, start)).map(|()| Some(shared))
+        let Some(floats) = parts.iter().map(|(start, part)| start + part.floats).max() else { return Ok(None) };
+        let shared = Buffer::new(self.gl, floats)?;
+        parts.into_iter().for_each(|(start, part)| shared.copy(start, part, 0, part.floats));
+        self.gl.check("copying a buffer").map(|()| Some(shared))
     }
 
     pub fn start_timer(&mut self) -> Result<()> {
@@ -195,7 +196,7 @@ impl<'gl> Objects<'gl> {
             return Err(gl_error(glow::CONTEXT_LOST, "running a shader"));
         }
         let mut is_spent = false;
-        self.loop_flag.iter().try_for_each(|flag| flag.read(ONE_FLOAT, &mut |flag| is_spent = flag != [0.0]))?;
+        self.loop_flag.iter().try_for_each(|flag| flag.read(1, &mut |flag| is_spent = flag != [0.0]))?;
         if is_spent { Err(Failure::LoopBudget) } else { Ok(()) }
     }
 

@@ -1,23 +1,22 @@
-//! Textures and buffers. Data moves in strips, so no second copy of a large tensor is made.
+//! What holds a tensor: a texture, or a buffer.
 
 use std::cell::{Cell, OnceCell};
 
 use glow::{HasContext, PixelPackData, PixelUnpackData};
 
-use super::context::{Context, enum_name, gl_error, not_created};
-use super::{Extent, Failure, Result, StorageSpec};
+use super::buffer::Buffer;
+use super::context::{Context, enum_name, not_created};
+use super::{Extent, Failure, Result, STRIP_FLOATS, StorageSpec};
 use crate::layout::Format;
-
-const STRIP_FLOATS: usize = 1 << 18;
 
 pub struct Storage<'gl> {
     gl: &'gl Context,
-    object: Object,
+    object: Object<'gl>,
     /// It has not been written since its mipmaps were made.
     has_mipmaps: Cell<bool>,
 }
 
-enum Object {
+enum Object<'gl> {
     Texture {
         texture: glow::Texture,
         width: usize,
@@ -25,10 +24,7 @@ enum Object {
         format: Format,
         framebuffer: OnceCell<glow::Framebuffer>,
     },
-    Buffer {
-        buffer: glow::Buffer,
-        floats: usize,
-    },
+    Buffer(Buffer<'gl>),
 }
 
 fn internal_format(format: Format) -> u32 {
@@ -62,24 +58,18 @@ impl<'gl> Storage<'gl> {
                     );
                     Object::Texture { texture, width, height, format, framebuffer: OnceCell::new() }
                 }
-                StorageSpec::Buffer { floats } => {
-                    let bytes =
-                        i32::try_from(4 * floats).map_err(|_| gl_error(glow::OUT_OF_MEMORY, "allocating a buffer"))?;
-                    let buffer = gl.create_buffer().map_err(not_created)?;
-                    gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(buffer));
-                    gl.buffer_data_size(glow::COPY_WRITE_BUFFER, bytes, glow::STATIC_DRAW);
-                    Object::Buffer { buffer, floats }
-                }
+                StorageSpec::Buffer { floats } => Object::Buffer(Buffer::new(gl, floats)?),
             }
         };
         let storage = Self { gl, object, has_mipmaps: Cell::new(false) };
         gl.check("allocating storage").map(|()| storage)
     }
 
-    /// A buffer.
-    pub fn zeroed(gl: &'gl Context, floats: usize) -> Result<Self> {
-        let buffer = Self::new(gl, StorageSpec::Buffer { floats })?;
-        buffer.write(Extent { texels: floats, lanes: 1 }, &mut |strip| strip.fill(0.0)).map(|()| buffer)
+    pub fn as_buffer(&self) -> Result<&Buffer<'gl>> {
+        match &self.object {
+            Object::Buffer(buffer) => Ok(buffer),
+            Object::Texture { .. } => Err(Failure::Invalid("a texture stands where a buffer should".to_owned())),
+        }
     }
 
     /// Writes the floats that `fill` gives, strip by strip. The rest of a texture becomes 0.
@@ -89,21 +79,7 @@ impl<'gl> Storage<'gl> {
         let gl = self.gl;
         let mut strip = Vec::new();
         match self.object {
-            Object::Buffer { buffer, .. } => {
-                for start in (0..extent.floats()).step_by(STRIP_FLOATS) {
-                    strip.resize(STRIP_FLOATS.min(extent.floats() - start), 0.0);
-                    fill(&mut strip);
-                    // SAFETY: GL reads exactly the slice.
-                    unsafe {
-                        gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(buffer));
-                        gl.buffer_sub_data_u8_slice(
-                            glow::COPY_WRITE_BUFFER,
-                            4 * start as i32,
-                            bytemuck::cast_slice(&strip),
-                        );
-                    }
-                }
-            }
+            Object::Buffer(ref buffer) => buffer.write(extent.floats(), fill)?,
             Object::Texture { texture, width, height, format, .. } => {
                 let (ty, floats_per_texel) =
                     if format == Format::Rgba8 { (glow::UNSIGNED_BYTE, 1) } else { (glow::FLOAT, format.channels()) };
@@ -141,19 +117,7 @@ impl<'gl> Storage<'gl> {
     pub fn read(&self, extent: Extent, take: &mut dyn FnMut(&[f32])) -> Result<()> {
         let gl = self.gl;
         match self.object {
-            // SAFETY: a mapping that is not null holds the bytes asked for, aligned for any type, until it is unmapped.
-            Object::Buffer { buffer, floats } => unsafe {
-                let floats = floats.min(extent.floats());
-                gl.memory_barrier(glow::BUFFER_UPDATE_BARRIER_BIT);
-                gl.bind_buffer(glow::COPY_READ_BUFFER, Some(buffer));
-                let mapping = gl.map_buffer_range(glow::COPY_READ_BUFFER, 0, 4 * floats as i32, glow::MAP_READ_BIT);
-                if !mapping.is_null() {
-                    take(std::slice::from_raw_parts(mapping.cast::<f32>(), floats));
-                    if !gl.unwrapped.unmap_buffer(glow::COPY_READ_BUFFER) {
-                        return Err(Failure::Gl { name: "a damaged buffer".into(), doing: "reading a result".into() });
-                    }
-                }
-            },
+            Object::Buffer(ref buffer) => buffer.read(extent.floats(), take)?,
             Object::Texture { width, format, .. } => {
                 self.bind_as_target()?;
                 let (channels, ty, floats_per_texel) = match format {
@@ -221,17 +185,13 @@ impl<'gl> Storage<'gl> {
 
     /// Binds it to a texture unit or a buffer binding.
     pub fn bind(&self, unit: usize) {
-        // SAFETY: these calls take no pointer.
-        unsafe {
-            match self.object {
-                Object::Buffer { buffer, .. } => {
-                    self.gl.bind_buffer_base(glow::SHADER_STORAGE_BUFFER, unit as u32, Some(buffer))
-                }
-                Object::Texture { texture, .. } => {
-                    self.gl.active_texture(glow::TEXTURE0 + unit as u32);
-                    self.gl.bind_texture(glow::TEXTURE_2D, Some(texture));
-                }
-            }
+        match self.object {
+            Object::Buffer(ref buffer) => buffer.bind(unit),
+            // SAFETY: these calls take no pointer.
+            Object::Texture { texture, .. } => unsafe {
+                self.gl.active_texture(glow::TEXTURE0 + unit as u32);
+                self.gl.bind_texture(glow::TEXTURE_2D, Some(texture));
+            },
         }
     }
 
@@ -241,40 +201,6 @@ impl<'gl> Storage<'gl> {
             // SAFETY: it takes no pointer.
             unsafe { self.gl.generate_mipmap(glow::TEXTURE_2D) };
         }
-    }
-
-    /// Makes a buffer what an indirect dispatch reads.
-    pub fn bind_as_group_counts(&self) {
-        if let Object::Buffer { buffer, .. } = self.object {
-            // SAFETY: it takes no pointer.
-            unsafe { self.gl.bind_buffer(glow::DISPATCH_INDIRECT_BUFFER, Some(buffer)) };
-        }
-    }
-
-    /// The size of a buffer.
-    pub fn floats(&self) -> usize {
-        if let Object::Buffer { floats, .. } = self.object { floats } else { 0 }
-    }
-
-    /// Copies all of another buffer into this one, from the float `start` on.
-    pub fn copy_from(&self, source: &Self, start: usize) -> Result<()> {
-        if let (Object::Buffer { buffer: to, .. }, Object::Buffer { buffer: from, floats }) =
-            (&self.object, &source.object)
-        {
-            // SAFETY: these calls take no pointer, and GL checks the range.
-            unsafe {
-                self.gl.bind_buffer(glow::COPY_READ_BUFFER, Some(*from));
-                self.gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(*to));
-                self.gl.copy_buffer_sub_data(
-                    glow::COPY_READ_BUFFER,
-                    glow::COPY_WRITE_BUFFER,
-                    0,
-                    4 * start as i32,
-                    4 * *floats as i32,
-                );
-            }
-        }
-        self.gl.check("copying a buffer")
     }
 }
 
@@ -286,14 +212,11 @@ fn strips(width: usize, height: usize) -> impl Iterator<Item = (usize, usize)> {
 
 impl Drop for Storage<'_> {
     fn drop(&mut self) {
-        // SAFETY: each object is deleted once, here.
-        unsafe {
-            match &self.object {
-                Object::Buffer { buffer, .. } => self.gl.delete_buffer(*buffer),
-                Object::Texture { texture, framebuffer, .. } => {
-                    framebuffer.get().inspect(|&&framebuffer| self.gl.delete_framebuffer(framebuffer));
-                    self.gl.delete_texture(*texture);
-                }
+        if let Object::Texture { texture, framebuffer, .. } = &self.object {
+            // SAFETY: each object is deleted once, here.
+            unsafe {
+                framebuffer.get().inspect(|&&framebuffer| self.gl.delete_framebuffer(framebuffer));
+                self.gl.delete_texture(*texture);
             }
         }
     }

@@ -1,9 +1,11 @@
-//! Two calls that report a spoilt result. `glow` lacks the first, and drops the answer of the second.
+//! The calls that `glow` lacks, and `glUnmapBuffer`, whose answer it drops.
 
 use std::ffi::{CStr, c_void};
 use std::mem::transmute;
 
 use glow::HasContext;
+
+use super::large_pages::LargePages;
 
 type GetGraphicsResetStatus = unsafe extern "system" fn() -> u32;
 type UnmapBuffer = unsafe extern "system" fn(target: u32) -> u8;
@@ -11,6 +13,7 @@ type UnmapBuffer = unsafe extern "system" fn(target: u32) -> u8;
 pub struct Unwrapped {
     reset_status: Option<GetGraphicsResetStatus>,
     unmap_buffer: Option<UnmapBuffer>,
+    pub large_pages: Option<LargePages>,
 }
 
 impl Unwrapped {
@@ -30,6 +33,7 @@ impl Unwrapped {
                 reset_status: name
                     .and_then(|(_, name)| transmute::<*const c_void, Option<GetGraphicsResetStatus>>(address(name))),
                 unmap_buffer: transmute::<*const c_void, Option<UnmapBuffer>>(address(c"glUnmapBuffer")),
+                large_pages: LargePages::load(gl, address),
             }
         }
     }
