@@ -43,5 +43,7 @@ pub const MAX_BLOCK: usize = 64;
 pub const MAX_UNROLL: usize = 128;
 /// WebGPU's default limit on its invocations.
 pub const MAX_WORKGROUP: usize = 256;
+/// WebGPU's default limit on the workgroups in a row.
+pub const MAX_WORKGROUPS: usize = 65_535;
 /// Room for ANGLE and for tree walks on code that nests as deeply as the limits allow.
 pub const STACK_BYTES: usize = 256 << 20;

@@ -216,6 +216,15 @@ pub enum Optimization {
     With(Schedule),
 }
 
+/// What a schedule is chosen for, where none is given.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Processor {
+    /// A GPU with at least WebGPU's default limits. Exports and browsers get this form.
+    Gpu,
+    /// A software renderer, or a GPU below those limits.
+    Modest,
+}
+
 /// How the outputs of a compute shader are shared among its invocations.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Schedule {
@@ -224,13 +233,16 @@ pub struct Schedule {
     pub workgroup: Option<[usize; 2]>,
     /// The most trips of a loop that are made one.
     pub unroll: usize,
+    /// Whether a workgroup makes its common loads once, into shared memory.
+    pub tiles: bool,
 }
 
 /// As a program file has it.
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let workgroup = self.workgroup.map(|sides| format!(", \"workgroup\": {sides:?}")).unwrap_or_default();
-        write!(f, "{{\"block\": {:?}{workgroup}, \"unroll\": {}}}", self.block, self.unroll)
+        let tiles = if self.tiles { ", \"tiles\": true" } else { "" };
+        write!(f, "{{\"block\": {:?}{workgroup}, \"unroll\": {}{tiles}}}", self.block, self.unroll)
     }
 }
 

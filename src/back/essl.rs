@@ -119,6 +119,7 @@ impl Writer<'_> {
                 format!("layout(std430, binding = {binding}) restrict {access}buffer _b{binding} {{ {declarator}; }}")
             }
             (Storage::Private, _) => declarator,
+            (Storage::Shared, _) => format!("shared {declarator}"),
             _ => return,
         };
         self.line(&format!("{declaration};"));
@@ -178,6 +179,7 @@ impl Writer<'_> {
             (StmtKind::Break, _) => "break".to_owned(),
             (StmtKind::Continue, _) => "continue".to_owned(),
             (StmtKind::Discard, _) => "discard".to_owned(),
+            (StmtKind::Barrier, _) => "memoryBarrierShared(); barrier()".to_owned(),
         };
         self.line(&format!("{};", text.trim_end()));
     }

@@ -83,6 +83,9 @@ pub struct Shared {
     #[arg(long, global = true, help_heading = COMPUTE, value_name = "SIZES", value_parser = block)]
     #[arg(conflicts_with = "no_optimize")]
     block: Option<Schedule>,
+    /// With --block: have a workgroup make its common loads once, into shared memory
+    #[arg(long, global = true, help_heading = COMPUTE, requires = "block")]
+    tiles: bool,
 
     /// The caller, if this is a call of the JavaScript API.
     #[arg(skip)]
@@ -170,7 +173,8 @@ impl Shared {
     }
 
     pub fn optimization(&self) -> Option<Optimization> {
-        self.block.clone().map(Optimization::With).or(self.no_optimize.then_some(Optimization::Off))
+        let schedule = self.block.clone().map(|schedule| Schedule { tiles: self.tiles, ..schedule });
+        schedule.map(Optimization::With).or(self.no_optimize.then_some(Optimization::Off))
     }
 
     /// The targets that `--target` names, or else `own`.
@@ -220,7 +224,8 @@ impl Shared {
             ("pixel-range", self.pixel_range.map(|[low, high]| format!("{low},{high}"))),
         ];
         let words = flags.into_iter().filter_map(|(flag, value)| Some([format!("--{flag}"), value?])).flatten();
-        words.chain(self.no_optimize.then(|| "--no-optimize".to_owned())).collect()
+        let switches = [("--no-optimize", self.no_optimize), ("--tiles", self.tiles)];
+        words.chain(switches.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| flag.to_owned())).collect()
     }
 
     pub fn timeout(&self) -> Duration {
@@ -242,7 +247,7 @@ fn block(text: &str) -> Result<Schedule, String> {
     let block = sizes.collect::<Option<_>>().filter(fits);
     let block =
         block.ok_or_else(|| format!("give up to {MAX_RANK} sizes such as 4x8, for up to {MAX_BLOCK} outputs"))?;
-    Ok(Schedule { block, workgroup: None, unroll: MAX_UNROLL })
+    Ok(Schedule { block, workgroup: None, unroll: MAX_UNROLL, tiles: false })
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

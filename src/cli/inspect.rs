@@ -14,6 +14,7 @@ use crate::export::TensorEntry;
 use crate::optimize::Optimized;
 use crate::plan::{Plan, Step};
 use crate::report::{printable, table};
+use crate::target::Processor;
 use crate::{Engine, Target};
 
 /// Show each tensor's layout and the helpers that a kernel may call, with no GL driver
@@ -91,7 +92,7 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
 }
 
 fn optimization(stage: &Stage) -> String {
-    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized() {
+    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized(Processor::Gpu) {
         Ok(optimized) => optimized,
         Err(obstacle) => return format!("not optimised, since {obstacle}"),
     };

@@ -12,10 +12,11 @@ use crate::front::{self, Overrides};
 use crate::program::Expected;
 use crate::report::{printable, table};
 use crate::run::as_expected;
-use crate::target::{Optimization, Schedule};
+use crate::target::{Optimization, Processor, Schedule};
 use crate::{Case, Compiled, Engine, Runner, Settings, io};
 
 const WORKGROUPS: [[usize; 2]; 7] = [[8, 1], [32, 1], [128, 1], [256, 1], [32, 8], [16, 16], [8, 16]];
+const TEAMS: [[usize; 2]; 5] = [[16, 16], [32, 8], [8, 32], [16, 8], [8, 8]];
 const UNROLLS: [usize; 2] = [4, 16];
 
 /// Time ways to lay out a kernel's compute shader, and record the fastest in its file
@@ -92,7 +93,8 @@ impl Args {
         let mut tuner = Tuner { runner, console: shell.console, case, settings, runs, expected, tried: Vec::new() };
         tuner.try_all(candidates.into_iter().take(self.blocks as usize));
         if let Some(leader) = tuner.fastest() {
-            tuner.try_all(WORKGROUPS.map(|workgroup| Schedule { workgroup: Some(workgroup), ..leader.0.clone() }));
+            let workgroups = if leader.0.tiles { &TEAMS[..] } else { &WORKGROUPS };
+            tuner.try_all(workgroups.iter().map(|&sides| Schedule { workgroup: Some(sides), ..leader.0.clone() }));
         }
         if let Some(leader) = tuner.fastest() {
             tuner.try_all(UNROLLS.map(|unroll| Schedule { unroll, ..leader.0.clone() }));
@@ -122,7 +124,7 @@ impl Tuner<'_> {
 
     fn time(&mut self, compiled: &Compiled) -> Result<Result<f64, String>> {
         let last = compiled.stage_of(None)?;
-        if let Err(why) = compiled.stages[last].optimized() {
+        if let Err(why) = compiled.stages[last].optimized(Processor::Gpu) {
             return Ok(Err(why.to_owned()));
         }
         let (measured, result) = self.runner.measure(compiled, 1, self.runs)?;

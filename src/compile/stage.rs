@@ -46,7 +46,8 @@ pub struct Stage {
     /// For a call, text that does what `module` does. That of `analysis` only evaluates it.
     pub call_text: Option<String>,
     pub(super) shipped: OnceLock<Shader>,
-    pub(super) optimized: OnceLock<Result<Optimized, Obstacle>>,
+    /// For each `Processor`.
+    pub(super) optimized: [OnceLock<Result<Optimized, Obstacle>>; 2],
 }
 
 impl Stage {

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::MAX_WORKGROUP;
+use crate::target::Processor;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Capabilities {
@@ -13,13 +16,20 @@ pub struct Capabilities {
     pub max_texture_size: usize,
     pub max_samplers: usize,
     pub max_uniform_vectors: usize,
-    /// OpenGL ES 3.1, or WebGPU. The three limits below are 0 without it.
+    /// OpenGL ES 3.1, or WebGPU. The four limits below are 0 without it.
     pub compute: bool,
     pub max_buffers: usize,
     pub max_buffer_bytes: usize,
     pub max_workgroups: usize,
+    pub max_invocations: usize,
     pub timer_queries: bool,
     pub extensions: Vec<String>,
+}
+
+impl Capabilities {
+    pub fn processor(&self) -> Processor {
+        if self.software || self.max_invocations < MAX_WORKGROUP { Processor::Modest } else { Processor::Gpu }
+    }
 }
 
 /// Extensions promise more than some drivers keep, so these are tried.

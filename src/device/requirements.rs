@@ -22,7 +22,7 @@ pub fn check_driver(compiled: &Compiled, driver: &Capabilities, trials: Trials) 
         // GL counts a buffer's bytes in a signed 32-bit integer here.
         let most_bytes = driver.max_buffer_bytes.min(i32::MAX as usize);
         let too_large = layouts().find(|texture| texture.layout.bytes(settings) > most_bytes);
-        let groups = compiled.stages.iter().flat_map(|stage| stage.groups()).max().unwrap_or(0);
+        let groups = compiled.stages.iter().flat_map(|stage| stage.groups(driver.processor())).max().unwrap_or(0);
         let buffers = 1 + compiled
             .stages
             .iter()

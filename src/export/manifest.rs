@@ -14,6 +14,7 @@ use crate::glsl::{ATTRIBUTE, CORNERS, Uniform};
 use crate::layout::Format;
 use crate::plan::Texture;
 use crate::program::{Case, Origin, Quantity};
+use crate::target::Processor;
 use crate::target::Settings;
 use crate::tensor::{Dtype, Number, Shape};
 use crate::tree::{Scalar, Type, Variable};
@@ -161,8 +162,8 @@ pub fn add_compute(manifest: &mut Value, compiled: &Compiled, emits: &[Emit], in
                 entry[key] = shader_file(compiled, stage, extension).into();
             }
         }
-        if let Some([x, y]) = stage.for_gpu().0.workgroup {
-            let [columns, rows] = stage.groups();
+        if let Some([x, y]) = stage.for_device(Processor::Gpu).0.workgroup {
+            let [columns, rows] = stage.groups(Processor::Gpu);
             (entry["entryPoint"], entry["workgroupSize"], entry["dispatch"]) =
                 ("main".into(), json!([x, y, 1]), json!([columns, rows, 1]));
         }

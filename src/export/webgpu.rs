@@ -5,11 +5,12 @@ use crate::check::PLEASE_REPORT;
 use crate::compile::{Compiled, Stage};
 use crate::diagnostic::{Code, Diagnostic, Error, Result};
 use crate::glsl::{UNIFORM_BINDING, own_name};
+use crate::limits::MAX_WORKGROUPS;
+use crate::target::Processor;
 use crate::tree::Storage;
 
 /// What every WebGPU device allows, unless the page asks it for more.
 const DEFAULT_BUFFER_BYTES: usize = 128 << 20;
-const DEFAULT_WORKGROUPS: usize = 65_535;
 
 pub fn shader(stage: &Stage) -> Result<ComputeShader> {
     let module = &stage.module;
@@ -26,7 +27,7 @@ pub fn shader(stage: &Stage) -> Result<ComputeShader> {
     let uniforms =
         module.variables_reached_from(stage.entry).into_iter().filter(|&id| module[id].storage == Storage::Uniform);
     // The block has the plain shader's uniforms, which the manifest lists.
-    let (module, entry) = stage.for_gpu();
+    let (module, entry) = stage.for_device(Processor::Gpu);
     ComputeShader::new(module.clone(), entry, uniforms, UNIFORM_BINDING).map_err(|why| refusal(stage, why))
 }
 
@@ -72,9 +73,9 @@ pub fn exceeded_limits(compiled: &Compiled) -> Vec<Diagnostic> {
             .with_help("ask for a higher `maxStorageBufferBindingSize` and `maxBufferSize` in `requestDevice`, or split the tensor")
     });
     let dispatches = compiled.all_stages().filter_map(|stage| {
-        let groups = stage.groups().into_iter().find(|&groups| groups > DEFAULT_WORKGROUPS)?;
+        let groups = stage.groups(Processor::Gpu).into_iter().find(|&groups| groups > MAX_WORKGROUPS)?;
         let message =
-            format!("this takes {groups} workgroups in a row, but WebGPU dispatches {DEFAULT_WORKGROUPS} by default");
+            format!("this takes {groups} workgroups in a row, but WebGPU dispatches {MAX_WORKGROUPS} by default");
         Some(Diagnostic::warning(Code::DeviceLimit, message).at(output_of(stage).clone()).with_help("split the tensor"))
     });
     buffers.chain(dispatches).map(|warning| compiled.label(warning)).collect()

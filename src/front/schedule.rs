@@ -19,7 +19,7 @@ pub fn read(node: Node<'_>) -> Option<Optimization> {
 }
 
 fn strictly(node: Node<'_>) -> Option<Schedule> {
-    let object = node.object(&[&["block", "workgroup", "unroll"]])?;
+    let object = node.object(&[&["block", "workgroup", "unroll", "tiles"]])?;
     let sizes = |node: Node<'_>, count: usize, most: usize| {
         let sizes = node.list(count, |size| size.whole(1..=most)).filter(|_| !node.faults.has_errors())?;
         let message = format!("the sizes of `{}` multiply to more than {most}", node.key);
@@ -33,5 +33,6 @@ fn strictly(node: Node<'_>) -> Option<Schedule> {
         sizes(node, 2, MAX_WORKGROUP)?.try_into().ok().or_else(|| node.refuse("a width and a height"))
     });
     let unroll = object.get("unroll").and_then(|node| node.whole(1..=MAX_UNROLL)).unwrap_or(MAX_UNROLL);
-    Some(Schedule { block: sizes(object.require("block")?, MAX_RANK, MAX_BLOCK)?, workgroup, unroll })
+    let tiles = object.get("tiles").and_then(|node| node.boolean()).unwrap_or(false);
+    Some(Schedule { block: sizes(object.require("block")?, MAX_RANK, MAX_BLOCK)?, workgroup, unroll, tiles })
 }

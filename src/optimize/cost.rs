@@ -17,12 +17,21 @@ const OVERHEAD: f64 = 4.0;
 const MEMORY: f64 = 16.0;
 /// With more floats at once, too few invocations fit a processor to hide their waits.
 const REGISTERS: f64 = 112.0;
+/// For each float that is read from shared memory.
+const STAGED: f64 = 0.4;
+/// For each float that is loaded and stored there.
+const FILLING: f64 = 3.0;
+/// For the two of a round.
+const BARRIERS: f64 = 8.0;
 const GUESSED_TRIPS: f64 = 100.0;
 /// With fewer invocations, a large GPU is partly idle.
 const ENOUGH_INVOCATIONS: f64 = 60_000.0;
 
 pub fn of(trace: &Trace) -> f64 {
-    let invocations = trace.tilings.iter().map(|tiling| tiling.blocks as f64).product::<f64>();
+    let invocations = match trace.team {
+        Some(team) => team.groups(&trace.tilings).iter().chain(&team.size).product::<usize>(),
+        None => trace.tilings.iter().map(|tiling| tiling.blocks).product(),
+    } as f64;
     let mut model = Model { trace, slopes: slopes(trace), known: FxHashSet::default(), most_held: 0 };
     let stores = trace
         .stores
@@ -50,6 +59,7 @@ fn slopes(Trace { graph, tilings, .. }: &Trace) -> Vec<f64> {
                 _,
             )
             | Node::Select(_) => steepest,
+            Node::Staged { .. } => WARP,
             _ if steepest > 0.0 => WARP,
             _ => 0.0,
         });
@@ -79,6 +89,7 @@ impl Model<'_> {
                 let is_new = lines.insert((buffer, terms, offset.div_euclid(FLOATS_IN_A_LINE / floats as i32)));
                 (self.access(index, floats) * if is_new { 1.0 } else { 0.5 }).max(floats as f64)
             }
+            Node::Staged { .. } => STAGED * graph[id].ty.components() as f64,
             Node::Constant(_) | Node::Cell(_) | Node::Part(..) | Node::Given(_, None, _) => 0.0,
             _ => OPERATION * graph[id].ty.components() as f64,
         });
@@ -96,14 +107,20 @@ impl Model<'_> {
                 RegionKind::Guard { .. } => 1.0,
             };
             let outer = self.known.clone();
-            cost += trips
-                * (2.0 * OPERATION + self.block(&region.inner, region.carried.iter().map(|it| it.next).collect()));
+            let body = self.block(&region.inner, region.carried.iter().map(|it| it.next).collect());
+            cost += trips * (2.0 * OPERATION + self.filling(region) + body);
             self.known = outer;
         }
         let floats = results.iter().filter(|&&id| trace.graph[id].ty == Type::FLOAT).count();
         let nodes = trace.needed(results, |id| self.known.contains(&id));
         self.most_held = self.most_held.max(floats + self.most_loaded(&nodes));
         cost + self.compute(nodes)
+    }
+
+    fn filling(&self, region: &Region) -> f64 {
+        let Some(team) = self.trace.team.filter(|_| !region.tiles.is_empty()) else { return 0.0 };
+        let quads = region.tiles.iter().map(|tile| tile.quads() / team.size[tile.side]).sum::<usize>();
+        BARRIERS + FILLING * 4.0 * quads as f64
     }
 
     /// The most floats that have been loaded and are still to be used.
@@ -113,7 +130,7 @@ impl Model<'_> {
         let uses =
             nodes.iter().flat_map(|&user| graph[user].node.operands().into_iter().map(move |used| (whole(used), user)));
         let (last_use, mut changes) = (FxHashMap::from_iter(uses), Vec::new());
-        for &load in nodes.iter().filter(|&&id| matches!(graph[id].node, Node::Load(..))) {
+        for &load in nodes.iter().filter(|&&id| matches!(graph[id].node, Node::Load(..) | Node::Staged { .. })) {
             let floats = graph[load].ty.components().cast_signed();
             changes.extend(last_use.get(&load).into_iter().flat_map(|&end| [(load, floats), (end, -floats)]));
         }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Obstacle;
 use super::graph::{Graph, Id};
 use super::integers::Range;
-use super::trace::{Carried, Region, RegionKind, TOO_LARGE};
+use super::trace::{Carried, Region, RegionKind, Round, TOO_LARGE};
 use crate::tree::{BinaryOp, ExprId, ExprKind, FunctionId, Loop, Module, Operation, Stmt, StmtKind, Type, VariableId};
 
 /// Over all attempts at all loops, in numbers that are handled.
@@ -18,8 +18,6 @@ const LARGEST_VARIABLE: usize = 64;
 const MOST_WRITTEN_TRIPS: usize = 8;
 /// So are short loops around it, up to this many trips in all. LLVM takes half a minute over a hundred.
 const MOST_NESTED_TRIPS: usize = 32;
-/// A longer one has copies of its body, up to about this many nodes.
-const NODES_IN_A_ROUND: usize = 800;
 /// A branch with more nodes for each lane is skipped where no lane takes it.
 const LIGHT_BRANCH: usize = 12;
 
@@ -45,7 +43,7 @@ pub struct Executor<'a> {
     pub regions: Vec<Region>,
     pub vectorized: &'a FxHashSet<VariableId>,
     pub unaligned: FxHashSet<VariableId>,
-    most_copies: usize,
+    round: Round,
     /// Some lanes may be running code that they would have skipped.
     is_speculating: bool,
     work: usize,
@@ -67,11 +65,11 @@ impl<'a> Executor<'a> {
         module: &'a Module,
         graph: Graph,
         lanes: usize,
-        most_copies: usize,
+        round: Round,
         vectorized: &'a FxHashSet<VariableId>,
     ) -> Self {
         let (state, regions, unaligned, is_speculating, work, written) = Default::default();
-        Self { module, graph, lanes, state, regions, vectorized, unaligned, most_copies, is_speculating, work, written }
+        Self { module, graph, lanes, state, regions, vectorized, unaligned, round, is_speculating, work, written }
     }
 
     pub fn spend(&mut self, numbers: usize) -> Result<(), Obstacle> {
@@ -132,6 +130,7 @@ impl<'a> Executor<'a> {
                     break;
                 }
                 StmtKind::Switch { .. } | StmtKind::Break | StmtKind::Discard => return Err("it has a `switch`"),
+                StmtKind::Barrier => unreachable!("only the optimiser writes barriers"),
             }
         }
         Ok(())
@@ -189,7 +188,13 @@ impl<'a> Executor<'a> {
         let carried = cells.into_iter().map(|((first, next), cell)| Carried { cell, first, next }).collect();
         let distinct = std::collections::BTreeSet::from_iter(conditions.iter().copied());
         let condition = distinct.into_iter().fold(conditions[0], |any, own| self.graph.or(own, any));
-        self.regions.push(Region { kind: RegionKind::Guard { condition }, carried, inner, first_own });
+        self.regions.push(Region {
+            kind: RegionKind::Guard { condition },
+            carried,
+            inner,
+            first_own,
+            tiles: Vec::new(),
+        });
         Ok(after)
     }
 
@@ -302,9 +307,9 @@ impl<'a> Executor<'a> {
         self.trip(counted, Some((counter, 1)), 0, result)?;
         (self.state, self.regions, self.unaligned) = kept;
         // Four are enough to load vectors, and so are worth more.
-        let fitting = NODES_IN_A_ROUND / (self.graph.len() - start);
+        let fitting = self.round.nodes / (self.graph.len() - start);
         let copies = if fitting == 0 { 1 } else { fitting.max(4) };
-        Ok(1 << copies.min(self.most_copies).min(total / 2).ilog2())
+        Ok(1 << copies.min(self.round.trips).min(total / 2).ilog2())
     }
 
     /// The trip of the number `offset`, after `counter` times so many more.
@@ -376,7 +381,13 @@ impl<'a> Executor<'a> {
                 let own = (0..firsts.len()).filter(|&at| leaders[at] == Some(at));
                 let carried = own.map(|at| Carried { cell: tops[at], first: firsts[at], next: nexts[at] }).collect();
                 let inner = std::mem::replace(&mut self.regions, outer);
-                self.regions.push(Region { kind: RegionKind::Loop { counter, trips }, carried, inner, first_own });
+                self.regions.push(Region {
+                    kind: RegionKind::Loop { counter, trips },
+                    carried,
+                    inner,
+                    first_own,
+                    tiles: Vec::new(),
+                });
                 self.state = at_top;
                 return Ok(());
             }

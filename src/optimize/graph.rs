@@ -9,7 +9,7 @@ use crate::tree::{self, BinaryOp, Operand, Operation, Scalar, Type, UnaryOp, Var
 
 pub type Id = usize;
 
-/// Each is one number, but for a `Load` or an `Apply`, which may be several.
+/// Each is one number, but for a load or an `Apply`, which may be several.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(u32),
@@ -20,6 +20,11 @@ pub enum Node {
     /// A component of a uniform or a constant, or of its element at an index.
     Given(VariableId, Option<Id>, usize),
     Load(VariableId, Id),
+    /// A load that comes from shared memory: from one of its loop's tiles, at a place among that tile's loads.
+    Staged {
+        tile: usize,
+        place: usize,
+    },
     /// Integers with their factors, in order, and a constant. None is itself a sum.
     Sum(Vec<(Id, i32)>, i32),
     Apply(Operation, Vec<(Type, Vec<Id>)>),
@@ -30,7 +35,7 @@ pub enum Node {
 impl Node {
     pub fn operands(&self) -> Vec<Id> {
         match self {
-            Self::Constant(_) | Self::Start(_) | Self::Cell(_) => Vec::new(),
+            Self::Constant(_) | Self::Start(_) | Self::Cell(_) | Self::Staged { .. } => Vec::new(),
             Self::Given(_, index, _) => Vec::from_iter(*index),
             Self::Load(_, only) | Self::Part(only, _) => vec![*only],
             Self::Sum(terms, _) => terms.iter().map(|&(term, _)| term).collect(),
@@ -76,6 +81,11 @@ impl Graph {
             self.entries.push(Entry { node: node.clone(), ty: ty.clone(), range });
             self.entries.len() - 1
         })
+    }
+
+    /// `node` must have the same value, and no operands.
+    pub fn replace(&mut self, id: Id, node: Node) {
+        self.entries[id].node = node;
     }
 
     pub fn cell(&mut self, ty: Type, range: Range) -> Id {

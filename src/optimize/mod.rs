@@ -11,12 +11,15 @@ mod execute;
 mod graph;
 mod integers;
 mod search;
+mod team;
+mod tiles;
+mod tiling;
 mod trace;
 
 use rustc_hash::FxHashMap;
 
 use crate::passes::{self, Lazy};
-use crate::target::Schedule;
+use crate::target::{Processor, Schedule};
 use crate::tree::{FunctionId, Module, VariableId};
 
 /// What stands in the way, as a clause.
@@ -58,13 +61,14 @@ impl Kernel {
         Self { module, texel, columns_each, grid, width, floats }
     }
 
-    /// With the schedule that seems best, unless one is given.
-    pub fn optimize(&self, schedule: Option<&Schedule>) -> Result<Optimized, Obstacle> {
-        let schedule = match schedule {
-            Some(schedule) => search::fitted(self, schedule),
-            None => search::best(self)?,
-        };
-        emit::module(self, &trace::of(self, &schedule)?, schedule)
+    /// With the schedule that seems best.
+    pub fn optimize(&self, processor: Processor) -> Result<Optimized, Obstacle> {
+        self.follow(&search::best(self, processor)?)
+    }
+
+    pub fn follow(&self, schedule: &Schedule) -> Result<Optimized, Obstacle> {
+        let (trace, schedule) = search::traced(self, schedule)?;
+        emit::module(self, &trace, schedule)
     }
 
     /// Schedules that are worth timing, the likeliest first.

@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::execute::Executor;
 use super::graph::{Graph, Id, Node};
 use super::integers::Range;
+use super::team::{Team, Tile};
+use super::tiling::Tiling;
 use super::{Kernel, Obstacle};
-use crate::target::Schedule;
 use crate::tree::{BinaryOp, Storage, Type, VariableId};
 
 /// Drivers take too long to compile more.
@@ -20,6 +21,8 @@ pub struct Region {
     pub inner: Vec<Region>,
     /// The nodes before this one are computed outside it.
     pub first_own: Id,
+    /// What each round of an innermost loop first puts into shared memory.
+    pub tiles: Vec<Tile>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,28 +49,11 @@ impl Region {
     }
 }
 
-/// How the blocks cover one axis. The last is moved back to fit, and so computes some outputs a second time.
-#[derive(Clone, Copy)]
-pub struct Tiling {
-    pub blocks: usize,
-    pub block: usize,
-    /// Every block starts at a multiple of this.
-    pub alignment: usize,
-    pub last_start: usize,
-}
-
-impl Tiling {
-    pub fn of(size: usize, block: usize) -> Self {
-        let alignment =
-            (1..=block).rfind(|unit| size.is_multiple_of(*unit) && block.is_multiple_of(*unit)).unwrap_or(1);
-        Self { blocks: size.div_ceil(block), block, alignment, last_start: size - block }
-    }
-}
-
 pub struct Trace {
     pub graph: Graph,
     pub regions: Vec<Region>,
     pub tilings: Vec<Tiling>,
+    pub team: Option<Team>,
     pub output: VariableId,
     /// Each index into the output, with its one or four floats.
     pub stores: Vec<(Id, Vec<Id>)>,
@@ -75,14 +61,22 @@ pub struct Trace {
     pub vectorized: FxHashSet<VariableId>,
 }
 
-/// The schedule must fit the kernel.
-pub fn of(kernel: &Kernel, schedule: &Schedule) -> Result<Trace, Obstacle> {
+/// The most that one round of a long loop is made of.
+#[derive(Clone, Copy)]
+pub struct Round {
+    pub trips: usize,
+    /// Roughly.
+    pub nodes: usize,
+}
+
+/// The block must fit the kernel.
+pub fn of(kernel: &Kernel, block: &[usize], round: Round) -> Result<Trace, Obstacle> {
     let is_eligible = |&(&buffer, &floats): &(&VariableId, &usize)| {
         *kernel.module[buffer].ty.without_array() == Type::FLOAT && floats.is_multiple_of(4)
     };
     let mut vectorized = FxHashSet::from_iter(kernel.floats.iter().filter(is_eligible).map(|(&buffer, _)| buffer));
     loop {
-        let (mut trace, unaligned) = attempt(kernel, schedule, &vectorized)?;
+        let (mut trace, unaligned) = attempt(kernel, block, round, &vectorized)?;
         if unaligned.is_empty() {
             return if trace.prune() > MOST_NODES { Err(TOO_LARGE) } else { Ok(trace) };
         }
@@ -93,11 +87,11 @@ pub fn of(kernel: &Kernel, schedule: &Schedule) -> Result<Trace, Obstacle> {
 /// With those of `vectorized` that turned out to have a load that is not aligned.
 fn attempt(
     kernel: &Kernel,
-    schedule: &Schedule,
+    block: &[usize],
+    round: Round,
     vectorized: &FxHashSet<VariableId>,
 ) -> Result<(Trace, FxHashSet<VariableId>), Obstacle> {
-    let tilings =
-        Vec::from_iter(kernel.grid.iter().zip(&schedule.block).map(|(&size, &block)| Tiling::of(size, block)));
+    let tilings = Tiling::all(&kernel.grid, block);
     let mut graph = Graph::default();
     let mut indices = vec![graph.int(0)];
     for (axis, (tiling, &size)) in tilings.iter().zip(&kernel.grid).enumerate() {
@@ -120,13 +114,13 @@ fn attempt(
         arguments.iter_mut().zip(own).for_each(|(all, own)| all.push(own));
     }
 
-    let mut executor = Executor::new(&kernel.module, graph, indices.len(), schedule.unroll, vectorized);
+    let mut executor = Executor::new(&kernel.module, graph, indices.len(), round, vectorized);
     let (values, _) = executor.call(kernel.texel, arguments)?;
     let Executor { mut graph, regions, unaligned, .. } = executor;
     let stores = stores(&mut graph, &indices, &values);
     let is_output = |storage| matches!(storage, Storage::Buffer { is_read_only: false, .. });
     let output = kernel.module.variables.iter().find(|(_, it)| is_output(it.storage)).ok_or("it has no output")?.0;
-    Ok((Trace { graph, regions, tilings, output, stores, vectorized: vectorized.clone() }, unaligned))
+    Ok((Trace { graph, regions, tilings, team: None, output, stores, vectorized: vectorized.clone() }, unaligned))
 }
 
 /// Single floats are stored four at a time if all of them can be.
@@ -151,6 +145,12 @@ fn stores(graph: &mut Graph, indices: &[Id], values: &[Id]) -> Vec<(Id, Vec<Id>)
 impl Trace {
     pub fn stored(&self) -> impl Iterator<Item = Id> {
         self.stores.iter().flat_map(|(index, values)| values.iter().chain([index])).copied()
+    }
+
+    /// The size of the shared memory, which every loop uses anew.
+    pub fn shared_quads(&self) -> usize {
+        let tiles = self.regions.iter().flat_map(Region::with_inner).flat_map(|region| &region.tiles);
+        self.team.and_then(|team| tiles.map(|tile| tile.end(team)).max()).unwrap_or(0)
     }
 
     /// Drops the cells and regions that no store depends on, and counts the operations that are left.
@@ -185,6 +185,7 @@ impl Trace {
         let all = region.with_inner();
         let roots =
             all.iter().flat_map(|it| it.carried.iter().flat_map(|it| [it.first, it.next]).chain([it.control()]));
+        let roots = roots.chain(all.iter().flat_map(|it| &it.tiles).map(|tile| tile.base));
         let older = self.needed(roots, &is_known).into_iter().filter(|&id| id < region.first_own);
         self.needed(older.chain(region.carried.iter().map(|it| it.first)).chain([region.control()]), &is_known)
     }

@@ -85,7 +85,7 @@ impl Sequencer<'_> {
                 cases: cases.into_iter().map(|case| self.case(case)).collect(),
             },
             StmtKind::Loop(repeated) => StmtKind::Loop(self.repetition(repeated)),
-            jump @ (StmtKind::Break | StmtKind::Continue | StmtKind::Discard) => jump,
+            bare @ (StmtKind::Break | StmtKind::Continue | StmtKind::Discard | StmtKind::Barrier) => bare,
         };
         self.output.push(Stmt { kind, tokens });
     }

@@ -58,7 +58,8 @@ pub(super) fn return_zero_at_ends(module: &mut Module) {
 pub fn clamp_indices(module: &mut Module) {
     module.rewrite_expressions(|module, expr| {
         let (ExprKind::Index, &[base, index]) = (&module[expr].kind, module[expr].operands.as_slice()) else { return };
-        let Some(last) = module[base].ty.parts().checked_sub(1) else { return };
+        let is_tile = module.root(base).is_some_and(|root| module[root].storage == Storage::Shared);
+        let Some(last) = module[base].ty.parts().checked_sub(1).filter(|_| !is_tile) else { return };
         let signed = match module[index].ty {
             Type::INT => index,
             _ => module.add(ExprKind::Apply(Operation::Construct), vec![index], Type::INT, 0..0),

@@ -11,7 +11,7 @@ use super::types::Type;
 pub fn may_complete(module: &Module, block: &[Stmt]) -> bool {
     block.iter().all(|statement| match &statement.kind {
         StmtKind::Return(_) | StmtKind::Discard | StmtKind::Break | StmtKind::Continue => false,
-        StmtKind::Expr(_) | StmtKind::Declare(..) => true,
+        StmtKind::Expr(_) | StmtKind::Declare(..) | StmtKind::Barrier => true,
         StmtKind::Block(inner) => may_complete(module, inner),
         StmtKind::If { .. } => module.live_blocks(statement).into_iter().any(|branch| may_complete(module, branch)),
         StmtKind::Loop(repeated @ Loop { body, tests_first, .. }) => {

@@ -42,6 +42,8 @@ pub enum Storage {
     Parameter(Direction),
     /// A global of the shader's own.
     Private,
+    /// A global that the invocations of a workgroup share. Only the optimiser makes one.
+    Shared,
     Uniform,
     /// A uniform block, or a member of one that has no name.
     UniformBlock,
@@ -135,6 +137,8 @@ pub enum StmtKind {
     Break,
     Continue,
     Discard,
+    /// Waits for the whole workgroup, and for its stores to shared memory.
+    Barrier,
 }
 
 /// One label of a `switch`, and what follows it up to the next.
@@ -211,7 +215,7 @@ impl Stmt {
                 Some(expr)
             }
             StmtKind::Declare(_, expr) | StmtKind::Return(expr) | StmtKind::Loop(Loop { condition: expr, .. }) => expr,
-            StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Discard => None,
+            StmtKind::Block(_) | StmtKind::Break | StmtKind::Continue | StmtKind::Discard | StmtKind::Barrier => None,
         }
     }
 

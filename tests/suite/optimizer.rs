@@ -66,6 +66,56 @@ proptest! {
     }
 }
 
+/// A workgroup has loads to share in each. `b` is the output's batch.
+const SHARING: [&str; 6] = [
+    "float s; for (int k = 0; k < INNER; k++) s += getX(r + b, k) * getY(k, c); setOutput(s);",
+    "float s; for (int k = INNER + 3; k > -4; k--) s = mod(2.0 * s + getX(r, k) - getY(k, c), 1021.0); setOutput(s);",
+    "float s; for (int i = 0; i < 3; i++) for (int k = 0; k < INNER; k++) s += getX(r + i, k) * getY(k, c - b); setOutput(s);",
+    "float s, t; for (int k = 0; k < INNER; k++) s += getX(r, k); for (int k = 0; k < INNER; k++) t += s * getY(k, c); setOutput(t);",
+    "float s; for (int k = 0; k < INNER; k++) s += getY(int(getX(r, k)), c); setOutput(s);",
+    "float s; if (c > r) for (int k = 0; k < INNER; k++) s += getY(k, c); for (int k = 0; k < INNER; k++) s += getX(r, k); setOutput(s);",
+];
+
+fn batched(body: &str, sizes @ [rows, _, columns]: [usize; 3], schedule: Value) -> Folder {
+    let mut program = program(body, sizes);
+    program["userCode"] =
+        format!("void main() {{ ivec3 o = getOutputCoords(); int b = o.x, r = o.y, c = o.z; {body} }}").into();
+    (program["outputShape"], program["schedule"]) = (json!([2, rows, columns]), schedule);
+    Folder::with(program)
+}
+
+proptest! {
+    #![proptest_config(seeded(3))]
+
+    #[test]
+    #[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+    fn tiles_give_the_same_numbers_on_any_shape(
+        sizes in [9_usize..24, 34_usize..60, 9_usize..24],
+        is_aligned: bool,
+        block in [2_usize..5, 2_usize..5],
+        workgroup in [2_usize..5, 2_usize..5],
+    ) {
+        let sizes = sizes.map(|size| if is_aligned { size.next_multiple_of(4) } else { size });
+        for (number, body) in SHARING.into_iter().enumerate() {
+            let folder = batched(body, sizes, json!({"block": block, "workgroup": workgroup, "unroll": 8, "tiles": true}));
+            prop_assert!(assert_same(&folder, "--target webgl2"), "{body}");
+            // A clamped index is no sum, and the second has no other.
+            prop_assert!(number == 1 || account(&folder, "--target webgl2").contains("tiles"), "{body}");
+        }
+    }
+}
+
+#[test]
+fn no_barrier_stands_where_an_invocation_might_not_come() {
+    let product = "for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c);";
+    for (around, has_tiles) in [("", true), ("if (r > 9)", false), ("for (int i = 0; i < int(getX(0, 0)); i++)", false)]
+    {
+        let folder = batched(&format!("float s; {around} {product} setOutput(s);"), [64; 3], Value::Null);
+        let wgsl = folder.glc("build p.json --emit wgsl --block 4x4 --tiles").expect(0).stdout;
+        assert_eq!(wgsl.contains("workgroupBarrier"), has_tiles, "{around}");
+    }
+}
+
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
 fn generated_programs_keep_their_numbers() {
@@ -89,7 +139,9 @@ fn a_product_shares_its_loads_and_needs_no_clamp() {
     let folder = Folder::with(program(BODIES[0], [2048; 3]));
     let wgsl = |flags: &str| folder.glc(&format!("build p.json --emit wgsl{flags}")).expect(0).stdout;
     // Four trips of an 8x8 block take 16 vectors, where its 256 products would take 512 floats.
-    assert_eq!(wgsl("").matches("Data[").count(), 16 + 16);
+    assert_eq!(wgsl(" --block 8x8").matches("Data[").count(), 16 + 16);
+    // With tiles, sixteen trips take 4.
+    assert_eq!(wgsl("").matches("Data[").count(), 4 + 16);
     assert!(!wgsl("").contains("min(") && wgsl(" --no-optimize").contains("var<storage> glc_xData: array<f32>"));
     assert!(account(&folder, "--target webgl2").contains("with vectors for `x`, `y` and `output`"));
 }

@@ -434,7 +434,7 @@ export class WebGlDevice {
       maxUniformVectors: gl.getParameter(gl.MAX_FRAGMENT_UNIFORM_VECTORS),
       maxVaryingVectors: gl.getParameter(gl.MAX_VARYING_VECTORS),
       maxInt: largestInt(gl),
-      compute: false, maxBuffers: 0, maxBufferBytes: 0, maxWorkgroups: 0,
+      compute: false, maxBuffers: 0, maxBufferBytes: 0, maxWorkgroups: 0, maxInvocations: 0,
       extensions: gl.getSupportedExtensions()?.sort(),
       floatRendering, cutsLoops,
       halfFloatRendering: this.trial('RGBA16F', constant),

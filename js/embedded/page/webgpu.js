@@ -214,6 +214,7 @@ export class WebGpuDevice {
       maxBuffers: limits.maxStorageBuffersPerShaderStage,
       maxBufferBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
       maxWorkgroups: limits.maxComputeWorkgroupsPerDimension,
+      maxInvocations: limits.maxComputeInvocationsPerWorkgroup,
       extensions: [...this.adapter.features].sort(),
       floatRendering: true, halfFloatRendering: true, floatDownload: true, fences: true,
       cutsLoops: /llvmpipe/.test(this.renderer),

@@ -111,6 +111,7 @@ impl<'a> Declarations<'a> {
                 let store = if is_read_only { naga::StorageAccess::empty() } else { naga::StorageAccess::STORE };
                 (AddressSpace::Storage { access: naga::StorageAccess::LOAD | store }, Some(binding))
             }
+            Storage::Shared => (AddressSpace::WorkGroup, None),
             _ => (AddressSpace::Private, None),
         };
         let ty = self.ty(&variable.ty);

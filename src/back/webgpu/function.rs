@@ -154,6 +154,7 @@ impl Builder<'_, '_> {
             StmtKind::Break => Statement::Break,
             StmtKind::Continue => Statement::Continue,
             StmtKind::Discard => Statement::Kill,
+            StmtKind::Barrier => Statement::ControlBarrier(naga::Barrier::WORK_GROUP),
         };
         self.push(statement);
     }

@@ -77,8 +77,13 @@ impl ComputeShader {
     pub fn spirv(&self) -> Result<Vec<u8>, Unwritable> {
         use naga::back::spv;
         // The default flags differ between debug and release builds of `naga`.
-        let options =
-            spv::Options { flags: spv::WriterFlags::empty(), force_loop_bounding: false, ..spv::Options::default() };
+        let options = spv::Options {
+            flags: spv::WriterFlags::empty(),
+            force_loop_bounding: false,
+            // Tiles are written before they are read.
+            zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+            ..spv::Options::default()
+        };
         let words = spv::write_vec(&self.ir, &self.info, &options, None).map_err(|error| invalid(&error))?;
         Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
     }

@@ -10,6 +10,7 @@ use crate::device::{Draw, Id};
 use crate::diagnostic::Result;
 use crate::export::webgpu;
 use crate::glsl::{ATTRIBUTE, CORNERS};
+use crate::target::Processor;
 use crate::tree::{Module, Scalar, VariableId};
 
 fn as_written(module: &Module, variable: VariableId) -> String {
@@ -72,7 +73,7 @@ pub fn dispatch(Draw { stage, inputs, output, .. }: &Draw<'_>, interface: &Inter
         .as_ref()
         .map(|block| json!({"binding": block.binding, "words": block_words(stage, &block.offsets, block.bytes)}));
     let (program, bindings) = (stage.step.writes, Value::from_iter(bindings));
-    json!({"op": "draw", "program": program, "output": output, "bindings": bindings, "uniforms": block, "groups": stage.groups()})
+    json!({"op": "draw", "program": program, "output": output, "bindings": bindings, "uniforms": block, "groups": stage.groups(Processor::Gpu)})
 }
 
 /// Each element of an array and each column of a matrix starts four words after the last.

@@ -123,7 +123,13 @@ impl<'a> Driver<'a> {
         self.compile(stage, &Request::Build(program, source))?;
         let (positions, inputs) = slots.into_iter().map(|(position, slot)| (position, (slot, 0))).unzip();
         Ok(Built {
-            launch: Launch { program, output: 0, inputs, uniforms, groups: stage.groups() },
+            launch: Launch {
+                program,
+                output: 0,
+                inputs,
+                uniforms,
+                groups: stage.groups(self.worker.capabilities.processor()),
+            },
             positions,
             has_drawn: false,
         })

@@ -44,7 +44,7 @@ impl DriverShader {
     }
 
     fn of_part(stage: &Stage, driver: &Capabilities) -> Self {
-        let (module, mut entry) = stage.for_gpu();
+        let (module, mut entry) = stage.for_device(driver.processor());
         let (mut module, is_vertex) = (module.clone(), stage.kind == ShaderKind::Vertex);
         if is_vertex {
             passes::write_varyings(&mut module, stage.varyings.iter().map(|varying| varying.name.as_str()));
@@ -60,7 +60,7 @@ impl DriverShader {
             entry = passes::round_to_halves(&mut module, entry);
         }
         passes::normalize(&mut module, entry, Lazy::None);
-        if stage.dialect.is_compute() && stage.optimized().is_err() {
+        if stage.dialect.is_compute() && stage.optimized(driver.processor()).is_err() {
             passes::unroll_long_loops(&mut module);
         }
         passes::clamp_indices(&mut module);

@@ -32,6 +32,7 @@ impl Capabilities {
                 max_buffers: if_compute(&|| limit(glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS)),
                 max_buffer_bytes: if_compute(&|| limit(glow::MAX_SHADER_STORAGE_BLOCK_SIZE)),
                 max_workgroups: if_compute(&|| groups(0).min(groups(1))),
+                max_invocations: if_compute(&|| limit(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS)),
                 timer_queries: gl.has("GL_EXT_disjoint_timer_query"),
                 extensions,
             }

@@ -133,8 +133,13 @@ impl Cuda {
     /// A file descriptor, which alone keeps the memory.
     fn allocate(&self, bytes: usize) -> Option<c_int> {
         let (library, device) = (self.library, self.device);
-        let how =
-            Allocation { kind: PINNED, handle_types: FILE_DESCRIPTOR, location_kind: ON_DEVICE, device, unused: [0; 2] };
+        let how = Allocation {
+            kind: PINNED,
+            handle_types: FILE_DESCRIPTOR,
+            location_kind: ON_DEVICE,
+            device,
+            unused: [0; 2],
+        };
         let (mut handle, mut descriptor) = (0, -1);
         // SAFETY: as in `open`. The handle is released once.
         unsafe {

@@ -41,6 +41,7 @@ impl Compiler<'_, '_> {
             }
             StmtKind::Break => self.builder.leave(always, self.frame.break_depth),
             StmtKind::Continue => self.builder.leave(always, self.frame.continue_depth),
+            StmtKind::Barrier => unreachable!("this engine runs plain shaders, which have no barrier"),
             StmtKind::Discard => {
                 self.is_discarded.inspect(|&flag| self.builder.store(flag, 0, always));
                 self.builder.push(Step::Leave { when: always, constructs: ALL_CONSTRUCTS });

@@ -1,18 +1,18 @@
 //! Writes a trace as a typed tree. Its variables keep their ids, so that the plain shader's bindings hold for it.
 
+mod place;
+mod shared;
+
 use rustc_hash::FxHashMap;
 
 use super::graph::{Id, Node};
-use super::trace::{Carried, Region, RegionKind, Tiling, Trace};
+use super::trace::{Carried, Region, RegionKind, Trace};
 use super::{Kernel, Obstacle, Optimized};
 use crate::target::Schedule;
 use crate::tree::{
-    BinaryOp, Block, Builtin, ExprId, ExprKind, Function, Loop, Module, Operation, Predefined, Scalar, StmtKind, Type,
-    VariableId,
+    BinaryOp, Block, ExprId, ExprKind, Function, Loop, Module, Operation, Scalar, StmtKind, Type, VariableId,
 };
-
-/// WebGPU's default limit.
-const MOST_GROUPS: usize = 65_535;
+use shared::SharedMemory;
 
 pub fn module(kernel: &Kernel, trace: &Trace, schedule: Schedule) -> Result<Optimized, Obstacle> {
     let workgroup = schedule.workgroup.unwrap_or([1, 1]);
@@ -26,12 +26,12 @@ pub fn module(kernel: &Kernel, trace: &Trace, schedule: Schedule) -> Result<Opti
     vectorized.sort();
     module[trace.output].ty = stored.clone().array(0);
 
-    let mut writer = Writer { module, trace, starts: Vec::new(), known: FxHashMap::default() };
+    let mut writer = Writer { module, trace, starts: Vec::new(), known: FxHashMap::default(), shared: None };
     let mut body = Block::new();
     let groups = writer.find_block(workgroup, &mut body)?;
     writer.block(&trace.regions, trace.stored().collect(), &mut body);
     for (index, floats) in &trace.stores {
-        let (target, value) = (writer.element(trace.output, *index), writer.joined(&stored, floats));
+        let (target, value) = (writer.at(trace.output, *index), writer.joined(&stored, floats));
         body.push(writer.module.assign(target, None, value));
     }
     let (name, parameters) = ("main".to_owned(), Vec::new());
@@ -48,80 +48,22 @@ struct Writer<'a> {
     starts: Vec<Option<VariableId>>,
     /// The variables that hold nodes in the open scopes.
     known: FxHashMap<Id, VariableId>,
+    shared: Option<SharedMemory<'a>>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     fn declare(&mut self, value: ExprId, block: &mut Block) -> VariableId {
-        let local = self.module.local("v", self.module[value].ty.clone(), Some(value), block);
+        let local = self.kept(value, block);
         self.module.root(local).expect("a local is a variable")
     }
 
-    fn with_uint(&mut self, left: ExprId, op: BinaryOp, right: usize) -> ExprId {
-        let right = self.module.literal(Type::UINT, [right as u32]);
-        self.module.binary(left, op, right)
-    }
-
-    fn invocation(&mut self, axis: usize) -> Result<ExprId, Obstacle> {
-        let own = self.module.variables.iter().find(|(_, it)| it.predefined == Some(Predefined::GlobalInvocationId));
-        let whole = self.module.read(own.ok_or("it has no `main`")?.0);
-        Ok(self.module.part(whole, axis))
-    }
-
-    /// Declares where the invocation's block starts, and gives the workgroups that cover the output.
-    ///
-    /// A workgroup of several rows lies along the last axis, with the other axes down it. One of a single row runs
-    /// through all blocks.
-    fn find_block(&mut self, [columns, rows]: [usize; 2], body: &mut Block) -> Result<[usize; 2], Obstacle> {
-        let tilings = &self.trace.tilings;
-        let axes = Vec::from_iter((0..tilings.len()).filter(|&axis| tilings[axis].blocks > 1));
-        let count = |axes: &[usize]| axes.iter().map(|&axis| tilings[axis].blocks).product::<usize>();
-        let (x, y) = (self.invocation(0)?, self.invocation(1)?);
-        let (down, across) = axes.split_at(axes.len().saturating_sub(1));
-        let (groups, sources) = if rows > 1 {
-            ([count(across).div_ceil(columns), count(down).div_ceil(rows)], vec![(x, across), (y, down)])
-        } else {
-            let all = count(&axes).div_ceil(columns);
-            let height = all.div_ceil(MOST_GROUPS);
-            let above = self.with_uint(y, BinaryOp::Multiply, all.div_ceil(height) * columns);
-            ([all.div_ceil(height), height], vec![(self.module.binary(above, BinaryOp::Add, x), &axes[..])])
-        };
-        if groups.iter().any(|&groups| groups > MOST_GROUPS) {
-            return Err("it would take more workgroups than WebGPU allows");
-        }
-
-        self.starts = vec![None; tilings.len()];
-        for (source, axes) in sources {
-            let number = self.declare(source, body);
-            let own = self.module.read(number);
-            let condition = self.with_uint(own, BinaryOp::GreaterEqual, count(axes));
-            body.push(
-                StmtKind::If { condition, then: vec![StmtKind::Return(None).into()], otherwise: Block::new() }.into(),
-            );
-            for (at, &axis) in axes.iter().enumerate() {
-                let start = self.start(number, count(&axes[at + 1..]), at > 0, tilings[axis]);
-                self.starts[axis] = Some(self.declare(start, body));
-            }
-        }
-        Ok(groups)
-    }
-
-    fn start(&mut self, number: VariableId, stride: usize, wraps: bool, tiling: Tiling) -> ExprId {
-        let Tiling { blocks, block, alignment, last_start } = tiling;
-        let steps = [
-            (BinaryOp::Divide, stride),
-            (BinaryOp::Remainder, if wraps { blocks } else { 1 }),
-            (BinaryOp::Multiply, block / alignment),
-        ];
-        let whole = self.module.read(number);
-        let start =
-            steps.into_iter().filter(|&(_, by)| by > 1).fold(whole, |value, (op, by)| self.with_uint(value, op, by));
-        let start = self.module.add(ExprKind::Apply(Operation::Construct), vec![start], Type::INT, 0..0);
-        let last = self.module.int(last_start / alignment);
-        if alignment == block { start } else { self.module.builtin(Builtin::Min, vec![start, last]) }
+    /// What reads a new variable of that value.
+    fn kept(&mut self, value: ExprId, block: &mut Block) -> ExprId {
+        self.module.local("v", self.module[value].ty.clone(), Some(value), block)
     }
 
     /// The regions, and then all that `results` need.
-    fn block(&mut self, regions: &[Region], results: Vec<Id>, block: &mut Block) {
+    fn block(&mut self, regions: &'a [Region], results: Vec<Id>, block: &mut Block) {
         for region in regions {
             self.compute(self.trace.needed_before(region, |id| self.known.contains_key(&id)), block);
             self.region(region, block);
@@ -129,7 +71,7 @@ impl Writer<'_> {
         self.compute(self.trace.needed(results, |id| self.known.contains_key(&id)), block);
     }
 
-    fn region(&mut self, region: &Region, block: &mut Block) {
+    fn region(&mut self, region: &'a Region, block: &mut Block) {
         for &Carried { cell, first, .. } in &region.carried {
             let first = self.read(first);
             let variable = self.declare(first, block);
@@ -142,14 +84,15 @@ impl Writer<'_> {
             let variable = self.declare(zero, &mut start);
             self.known.insert(counter, variable);
         }
+        let duties = self.duties(&region.tiles, block);
+        self.fill(&region.tiles, duties, &mut body);
         self.block(&region.inner, region.carried.iter().map(|it| it.next).collect(), &mut body);
         let mut assignments = Block::new();
         for &Carried { cell, next, .. } in &region.carried {
             let (target, mut value) = (self.read(cell), self.read(next));
             // Another cell may have been given its next value by then.
             if region.carried.iter().any(|other| other.cell == next) {
-                let copy = self.declare(value, &mut body);
-                value = self.module.read(copy);
+                value = self.kept(value, &mut body);
             }
             assignments.push(self.module.assign(target, None, value));
         }
@@ -169,7 +112,7 @@ impl Writer<'_> {
 
     fn compute(&mut self, nodes: Vec<Id>, block: &mut Block) {
         for id in nodes {
-            if let Some(value) = self.operation(id) {
+            if let Some(value) = self.operation(id, block) {
                 let variable = self.declare(value, block);
                 self.known.insert(id, variable);
             }
@@ -177,16 +120,16 @@ impl Writer<'_> {
     }
 
     /// `None` for what needs no variable of its own.
-    fn operation(&mut self, id: Id) -> Option<ExprId> {
+    fn operation(&mut self, id: Id, block: &mut Block) -> Option<ExprId> {
         let entry = &self.trace.graph[id];
         Some(match &entry.node {
             Node::Constant(_) | Node::Start(_) | Node::Cell(_) | Node::Part(..) => return None,
             &Node::Given(variable, index, component) => {
-                let whole =
-                    if let Some(index) = index { self.element(variable, index) } else { self.module.read(variable) };
+                let whole = if let Some(index) = index { self.at(variable, index) } else { self.module.read(variable) };
                 self.component(whole, component)
             }
-            &Node::Load(buffer, index) => self.element(buffer, index),
+            &Node::Load(buffer, index) => self.at(buffer, index),
+            &Node::Staged { tile, place } => self.staged(tile, place, block),
             Node::Sum(terms, constant) => {
                 let mut parts = Vec::from_iter(terms.iter().map(|&(term, factor)| {
                     let (term, by) = (self.read(term), self.module.literal(Type::INT, [factor.cast_unsigned()]));
@@ -219,8 +162,13 @@ impl Writer<'_> {
         }
     }
 
-    fn element(&mut self, array: VariableId, index: Id) -> ExprId {
-        let operands = vec![self.module.read(array), self.read(index)];
+    fn at(&mut self, array: VariableId, index: Id) -> ExprId {
+        let index = self.read(index);
+        self.element(array, index)
+    }
+
+    fn element(&mut self, array: VariableId, index: ExprId) -> ExprId {
+        let operands = vec![self.module.read(array), index];
         self.module.add(ExprKind::Index, operands, self.module[array].ty.part(0), 0..0)
     }
 
