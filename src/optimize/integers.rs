@@ -42,6 +42,10 @@ impl Range {
 
 type Terms = Vec<(Id, i32)>;
 
+fn common_divisor(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { common_divisor(b, a % b) }
+}
+
 impl Graph {
     pub fn int(&mut self, value: usize) -> Id {
         self.constant(Scalar::Int, value as u32)
@@ -110,14 +114,29 @@ impl Graph {
         let [whole, rest] = self.split(id, divisor);
         let is_split = self[rest].range.low >= 0 && self.never_wraps(rest);
         let [whole, rest] = if is_split { [whole, rest] } else { [self.int(0), id] };
-        let (Range { low, high }, by) = (self[rest].range, self.int(divisor as usize));
-        let range = Range { low: low / i64::from(divisor), high: high / i64::from(divisor) };
-        let quotient = self.opaque(Operation::Binary(BinaryOp::Divide), [rest, by], range);
-        let remainder = match self.bits(quotient) {
-            Some(_) => self.sum(&[(rest, 1), (quotient, -divisor)], 0),
-            None => self.opaque(Operation::Binary(BinaryOp::Remainder), [rest, by], Range::below(divisor as usize)),
-        };
+        let [quotient, remainder] = self.divide_in_units(rest, divisor).unwrap_or_else(|| self.divide_as_it_is(rest, divisor));
         Some([self.sum(&[(whole, 1), (quotient, 1)], 0), remainder])
+    }
+
+    /// `(4 * x + 1) / 8` is `x / 2`, and so the same node as its neighbours' quotients.
+    fn divide_in_units(&mut self, id: Id, divisor: i32) -> Option<[Id; 2]> {
+        let factors = self.terms(id).0.into_iter().map(|(_, factor)| factor.unsigned_abs());
+        let unit = factors.fold(divisor.cast_unsigned(), common_divisor).cast_signed();
+        (1 < unit && unit < divisor).then_some(())?;
+        let [units, left_over] = self.split(id, unit);
+        let [quotient, remainder] = self.divide(units, divisor / unit)?;
+        Some([quotient, self.sum(&[(remainder, unit), (left_over, 1)], 0)])
+    }
+
+    fn divide_as_it_is(&mut self, id: Id, divisor: i32) -> [Id; 2] {
+        let (Range { low, high }, by) = (self[id].range, self.int(divisor as usize));
+        let range = Range { low: low / i64::from(divisor), high: high / i64::from(divisor) };
+        let quotient = self.opaque(Operation::Binary(BinaryOp::Divide), [id, by], range);
+        let remainder = match self.bits(quotient) {
+            Some(_) => self.sum(&[(id, 1), (quotient, -divisor)], 0),
+            None => self.opaque(Operation::Binary(BinaryOp::Remainder), [id, by], Range::below(divisor as usize)),
+        };
+        [quotient, remainder]
     }
 
     fn opaque(&mut self, operation: Operation, operands: [Id; 2], range: Range) -> Id {

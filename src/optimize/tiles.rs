@@ -101,10 +101,15 @@ fn share_round(region: &mut Region, counter: Id, trace: &mut Trace, team: Team, 
         if quads < 2 || sharers < 2 || 2 * quads < sharers {
             continue;
         }
+        let mut loads = Vec::from_iter(loads);
+        if in_a_quad > 1 {
+            // Floats that are used together share a quad, which then holds registers only briefly.
+            loads.sort_by_key(|&(_, load)| load);
+        }
         // Every sharer loads equally many, so the last is repeated.
-        let mut offsets = Vec::from_iter(loads.keys().copied());
+        let mut offsets = Vec::from_iter(loads.iter().map(|&(offset, _)| offset));
         offsets.resize(quads.next_multiple_of(sharers) * in_a_quad, offsets[offsets.len() - 1]);
-        for (place, &load) in loads.values().enumerate() {
+        for (place, (_, load)) in loads.into_iter().enumerate() {
             trace.graph.replace(load, Node::Staged { tile: region.tiles.len(), place });
         }
         let tile = Tile { buffer, base: trace.graph.sum(&terms, 0), offsets, in_a_quad, side, start };
