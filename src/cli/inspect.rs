@@ -40,6 +40,7 @@ struct Inspection {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct StepEntry {
     /// `None` for a conversion that glc added.
     pass: Option<String>,
@@ -50,6 +51,9 @@ struct StepEntry {
     /// With the compute engine, if the code compiles.
     #[serde(skip_serializing_if = "Option::is_none")]
     optimization: Option<String>,
+    /// For a software renderer, if that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    software_optimization: Option<String>,
 }
 
 impl Args {
@@ -70,8 +74,11 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
     let plan = Plan::new(case, &settings.profile);
     let compiled = (settings.engine == Engine::Compute).then(|| case.compile_here(settings).ok()).flatten();
     let stage_of = |step: &Step| compiled.as_ref()?.stages.iter().find(|stage| stage.step.writes == step.writes);
+    let account = |step: &Step, processor| stage_of(step).map(|stage| optimization(stage, processor));
     let entry = |step: &Step| StepEntry {
-        optimization: stage_of(step).map(optimization),
+        optimization: account(step, Processor::Gpu),
+        software_optimization: account(step, Processor::Modest)
+            .filter(|own| Some(own) != account(step, Processor::Gpu).as_ref()),
         pass: step.pass.map(|pass| case.passes[pass].name.clone()),
         reads: step.reads.iter().map(|&texture| plan.textures[texture].name.clone()).collect(),
         writes: plan.textures[step.writes].name.clone(),
@@ -91,8 +98,8 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
     }
 }
 
-fn optimization(stage: &Stage) -> String {
-    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized(Processor::Gpu) {
+fn optimization(stage: &Stage, processor: Processor) -> String {
+    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized(processor) {
         Ok(optimized) => optimized,
         Err(obstacle) => return format!("not optimised, since {obstacle}"),
     };
@@ -128,11 +135,14 @@ fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -
     };
     let rows: Vec<_> = std::iter::once(heading).chain(tensors.iter().map(row)).collect();
     let mut text = format!("{} ({target}, {})\n\n{}", printable(name), printable(profile), table::render(&rows));
-    for StepEntry { pass, reads, writes, draws, helpers, optimization } in steps {
+    for StepEntry { pass, reads, writes, draws, helpers, optimization, software_optimization } in steps {
         let times = if *draws > 1 { format!(", {draws} times") } else { String::new() };
         let title = format!("{}: ({}) -> {writes}{times}", pass.as_deref().unwrap_or("conversion"), reads.join(", "));
         text += &format!("\n{}\n", printable(&title));
         text.extend(optimization.iter().map(|said| format!("  {}\n", printable(said))));
+        text.extend(
+            software_optimization.iter().map(|said| format!("  on a software renderer, {}\n", printable(said))),
+        );
         text.extend(helpers.iter().map(|helper| format!("  {helper}\n")));
     }
     text

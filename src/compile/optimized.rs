@@ -26,7 +26,13 @@ impl Stage {
             _ => None,
         });
         let output = (assembly.output.grid(), assembly.output.width());
-        Ok(Kernel::new(self.module.clone(), texel, dispatch.columns_each(), output, floats.collect()))
+        Ok(Kernel::new(
+            self.module.clone(),
+            texel,
+            [dispatch.rows_each, dispatch.columns_each()],
+            output,
+            floats.collect(),
+        ))
     }
 
     pub fn optimized(&self, processor: Processor) -> Result<&Optimized, Obstacle> {

@@ -114,7 +114,8 @@ impl Graph {
         let [whole, rest] = self.split(id, divisor);
         let is_split = self[rest].range.low >= 0 && self.never_wraps(rest);
         let [whole, rest] = if is_split { [whole, rest] } else { [self.int(0), id] };
-        let [quotient, remainder] = self.divide_in_units(rest, divisor).unwrap_or_else(|| self.divide_as_it_is(rest, divisor));
+        let [quotient, remainder] =
+            self.divide_in_units(rest, divisor).unwrap_or_else(|| self.divide_as_it_is(rest, divisor));
         Some([self.sum(&[(whole, 1), (quotient, 1)], 0), remainder])
     }
 

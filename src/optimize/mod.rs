@@ -4,10 +4,12 @@
 //! does not depend on the blocked axes is computed once. Integers are kept as sums with ranges, which removes clamps and
 //! divisions, and shows which loads are neighbours. No operation on floats is changed or reordered.
 
-mod cost;
+mod cpu_cost;
 mod emit;
 mod evaluate;
 mod execute;
+mod fit;
+mod gpu_cost;
 mod graph;
 mod integers;
 mod search;
@@ -28,9 +30,10 @@ pub type Obstacle = &'static str;
 /// A compute shader in its plain form.
 pub struct Kernel {
     module: Module,
-    /// It gives one texel, from the first column of a group of `columns_each`, the offset from there, and the row.
+    /// It gives one texel, from the first column of a `plain_block`, the offset from there, and the row.
     texel: FunctionId,
-    columns_each: usize,
+    /// The rows and columns of the texture that one invocation gives.
+    plain_block: [usize; 2],
     /// The output's texels along each of its axes.
     grid: Vec<usize>,
     /// Of the texture that the code believes it draws into.
@@ -53,12 +56,12 @@ impl Kernel {
     pub fn new(
         mut module: Module,
         texel: FunctionId,
-        columns_each: usize,
+        plain_block: [usize; 2],
         (grid, width): (Vec<usize>, usize),
         floats: FxHashMap<VariableId, usize>,
     ) -> Self {
         passes::normalize(&mut module, texel, Lazy::Costly);
-        Self { module, texel, columns_each, grid, width, floats }
+        Self { module, texel, plain_block, grid, width, floats }
     }
 
     /// With the schedule that seems best.
@@ -67,7 +70,7 @@ impl Kernel {
     }
 
     pub fn follow(&self, schedule: &Schedule) -> Result<Optimized, Obstacle> {
-        let (trace, schedule) = search::traced(self, schedule)?;
+        let (trace, schedule) = fit::traced(self, schedule)?;
         emit::module(self, &trace, schedule)
     }
 

@@ -76,7 +76,7 @@ fn share_round(region: &mut Region, counter: Id, trace: &mut Trace, team: Team, 
     let is_older = |id| id < region.first_own;
     // By their buffer and the terms of their index, and then by its constant.
     let mut families = BTreeMap::<_, BTreeMap<i32, Id>>::new();
-    for id in trace.needed(region.carried.iter().map(|it| it.next), is_older) {
+    for id in trace.needed(region.results(), is_older) {
         if let Node::Load(buffer, index) = trace.graph[id].node {
             let (terms, offset) = trace.graph.terms(index);
             families.entry((buffer, terms)).or_default().insert(offset, id);

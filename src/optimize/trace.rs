@@ -12,6 +12,7 @@ use crate::tree::{BinaryOp, Storage, Type, VariableId};
 
 /// Drivers take too long to compile more.
 const MOST_NODES: usize = 4000;
+const GUESSED_TRIPS: f64 = 100.0;
 pub const TOO_LARGE: Obstacle = "the code would grow too large";
 
 /// A loop, or code that is skipped unless some output of the block needs it.
@@ -42,6 +43,11 @@ impl Region {
     pub fn control(&self) -> Id {
         let (RegionKind::Loop { trips: control, .. } | RegionKind::Guard { condition: control }) = self.kind;
         control
+    }
+
+    /// The values of its cells after a trip.
+    pub fn results(&self) -> Vec<Id> {
+        self.carried.iter().map(|it| it.next).collect()
     }
 
     pub fn with_inner(&self) -> Vec<&Self> {
@@ -102,7 +108,7 @@ fn attempt(
             |(outer, offset)| graph.sum(&[(outer, size as i32), (start, tiling.alignment as i32)], offset as i32);
         indices = places.map(index).collect();
     }
-    let (width, each) = (graph.int(kernel.width), graph.int(kernel.columns_each));
+    let (width, each) = (graph.int(kernel.width), graph.int(kernel.plain_block[1]));
     let mut arguments = vec![Vec::new(); 3];
     for &index in &indices {
         let row = graph.binary(index, BinaryOp::Divide, width);
@@ -145,6 +151,21 @@ fn stores(graph: &mut Graph, indices: &[Id], values: &[Id]) -> Vec<(Id, Vec<Id>)
 impl Trace {
     pub fn stored(&self) -> impl Iterator<Item = Id> {
         self.stores.iter().flat_map(|(index, values)| values.iter().chain([index])).copied()
+    }
+
+    /// Those that do not leave at once.
+    pub fn invocations(&self) -> usize {
+        match self.team {
+            Some(team) => team.groups(&self.tilings).iter().chain(&team.size).product(),
+            None => self.tilings.iter().map(|tiling| tiling.blocks).product(),
+        }
+    }
+
+    pub fn likely_trips(&self, region: &Region) -> f64 {
+        match region.kind {
+            RegionKind::Loop { trips, .. } => self.graph.bits(trips).map_or(GUESSED_TRIPS, f64::from),
+            RegionKind::Guard { .. } => 1.0,
+        }
     }
 
     /// The size of the shared memory, which every loop uses anew.

@@ -8,7 +8,7 @@ use crate::support::{Folder, kernel, seeded};
 
 /// Each reads `x` of shape `[ROWS, INNER]` and `y` of shape `[INNER, COLUMNS]`, which hold small whole numbers, so that
 /// all arithmetic is exact. `r` and `c` are the output's row and column.
-const BODIES: [&str; 11] = [
+const BODIES: [&str; 12] = [
     "float s; for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c); setOutput(s);",
     "float s; for (int k = INNER - 1; k >= 0; k -= 3) s = mod(2.0 * s + getX(r, k) + getY(k, c), 1021.0); setOutput(s);",
     "float s; for (int k = c - 2; k <= c + 9; k++) { if (k < 0 || k >= INNER) continue; s += getX(r, k); } setOutput(s);",
@@ -20,6 +20,7 @@ const BODIES: [&str; 11] = [
     "vec4 v = vec4(1, 2, 3, 4); for (int k = 0; k < 12; k++) v[int(getX(r, k + c)) & 3] += 1.0; setOutput(v[c & 3] + v.y);",
     "float s; for (int k = 0; k < int(getX(0, 0)) * 3; k++) s += getY(int(getX(r, k)), c); setOutput(s);",
     "float s; for (int i = 0; i < 8; i++) for (int j = 0; j < 7; j++) s = mod(2.0 * s + getX(r + i, c + j), 1021.0); setOutput(s);",
+    "int i = 12 * r + 6 * c + 5; setOutput(getX(i / 8, i % 9) + float(100 * (i / 18) + (i + 2) % 24 + (4 * c + 9 - 2 * r + 40) / 6));",
 ];
 
 fn program(body: &str, [rows, inner, columns]: [usize; 3]) -> Value {
@@ -142,8 +143,36 @@ fn a_product_shares_its_loads_and_needs_no_clamp() {
     assert_eq!(wgsl(" --block 8x8").matches("Data[").count(), 16 + 16);
     // With tiles, sixteen trips take 4.
     assert_eq!(wgsl("").matches("Data[").count(), 4 + 16);
-    assert!(!wgsl("").contains("min(") && wgsl(" --no-optimize").contains("var<storage> glc_xData: array<f32>"));
+    assert!(
+        !wgsl(" --block 8x8").contains("min(") && wgsl(" --no-optimize").contains("var<storage> glc_xData: array<f32>")
+    );
     assert!(account(&folder, "--target webgl2").contains("with vectors for `x`, `y` and `output`"));
+}
+
+#[test]
+fn a_software_renderer_gets_a_small_block_or_the_plain_shader() {
+    let on_software = |body| {
+        let ran = Folder::with(program(body, [512; 3])).glc("inspect p.json --engine compute --format json").expect(0);
+        ran.objects("steps")[0]["steps"][0]["softwareOptimization"].as_str().unwrap().to_owned()
+    };
+    assert!(on_software(BODIES[0]).contains(r#"{"block": [4, 4], "workgroup": [32, 1], "unroll": 1}"#));
+    let unshared = "float s; for (int k = 0; k < 99; k++) s += getX(5 * r + c, 7 * c + 64 * k); setOutput(s);";
+    assert!(on_software(unshared).ends_with("its outputs share too few loads"));
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_loop_that_llvmpipe_would_cut_short_is_unrolled_there() {
+    let body = "float s; for (int k = 0; k < 70001; k++) s += getX(r, k & 7); setOutput(s);";
+    assert!(assert_same(&Folder::with(program(body, [8; 3])), "--target webgl2"));
+}
+
+#[test]
+fn a_vector_is_loaded_once_for_its_four_outputs() {
+    let input = json!({"shape": [4, 128, 128, 64], "random": {"seed": 1}});
+    let more = json!({"outputShape": input["shape"], "inputs": {"x": input}});
+    let folder = Folder::with(kernel("void main() { setOutput(getXAtOutCoords()); }", more));
+    assert_eq!(folder.glc("build p.json --emit wgsl --block 4").expect(0).stdout.matches("glc_xData[").count(), 1);
 }
 
 #[test]

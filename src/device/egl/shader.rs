@@ -60,7 +60,9 @@ impl DriverShader {
             entry = passes::round_to_halves(&mut module, entry);
         }
         passes::normalize(&mut module, entry, Lazy::None);
-        if stage.dialect.is_compute() && stage.optimized(driver.processor()).is_err() {
+        // A CPU gains nothing from it, but llvmpipe counts the trips of loops.
+        let wants_unrolling = !driver.software || mesa::may_spend_budget(&module, entry);
+        if stage.dialect.is_compute() && stage.optimized(driver.processor()).is_err() && wants_unrolling {
             passes::unroll_long_loops(&mut module);
         }
         passes::clamp_indices(&mut module);

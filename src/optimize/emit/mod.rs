@@ -86,7 +86,7 @@ impl<'a> Writer<'a> {
         }
         let duties = self.duties(&region.tiles, block);
         self.fill(&region.tiles, duties, &mut body);
-        self.block(&region.inner, region.carried.iter().map(|it| it.next).collect(), &mut body);
+        self.block(&region.inner, region.results(), &mut body);
         let mut assignments = Block::new();
         for &Carried { cell, next, .. } in &region.carried {
             let (target, mut value) = (self.read(cell), self.read(next));

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Id, Node};
-use super::trace::{Region, RegionKind, Trace};
+use super::trace::{Region, Trace};
 use crate::tree::{BinaryOp, Builtin, Operation, Type};
 
 /// Neighbouring invocations that run together.
@@ -23,15 +23,10 @@ const STAGED: f64 = 0.4;
 const FILLING: f64 = 3.0;
 /// For the two of a round.
 const BARRIERS: f64 = 8.0;
-const GUESSED_TRIPS: f64 = 100.0;
 /// With fewer invocations, a large GPU is partly idle.
 const ENOUGH_INVOCATIONS: f64 = 60_000.0;
 
 pub fn of(trace: &Trace) -> f64 {
-    let invocations = match trace.team {
-        Some(team) => team.groups(&trace.tilings).iter().chain(&team.size).product::<usize>(),
-        None => trace.tilings.iter().map(|tiling| tiling.blocks).product(),
-    } as f64;
     let mut model = Model { trace, slopes: slopes(trace), known: FxHashSet::default(), most_held: 0 };
     let stores = trace
         .stores
@@ -39,7 +34,7 @@ pub fn of(trace: &Trace) -> f64 {
         .map(|(index, floats)| model.access(*index, floats.len()) + MEMORY * floats.len() as f64)
         .sum::<f64>();
     let each = OVERHEAD + stores + model.block(&trace.regions, trace.stored().collect());
-    each * invocations.max(ENOUGH_INVOCATIONS) * (model.most_held as f64 / REGISTERS).max(1.0).powi(3)
+    each * (trace.invocations() as f64).max(ENOUGH_INVOCATIONS) * (model.most_held as f64 / REGISTERS).max(1.0).powi(3)
 }
 
 /// How much each node changes from one invocation to the next.
@@ -102,13 +97,9 @@ impl Model<'_> {
         let (trace, mut cost) = (self.trace, 0.0);
         for region in regions {
             cost += self.compute(trace.needed_before(region, |id| self.known.contains(&id)));
-            let trips = match region.kind {
-                RegionKind::Loop { trips, .. } => trace.graph.bits(trips).map_or(GUESSED_TRIPS, f64::from),
-                RegionKind::Guard { .. } => 1.0,
-            };
             let outer = self.known.clone();
-            let body = self.block(&region.inner, region.carried.iter().map(|it| it.next).collect());
-            cost += trips * (2.0 * OPERATION + self.filling(region) + body);
+            let body = self.block(&region.inner, region.results());
+            cost += trace.likely_trips(region) * (2.0 * OPERATION + self.filling(region) + body);
             self.known = outer;
         }
         let floats = results.iter().filter(|&&id| trace.graph[id].ty == Type::FLOAT).count();
