@@ -99,7 +99,7 @@ fn inspect(Job { case, settings, .. }: &Job<'_>) -> Inspection {
 }
 
 fn optimization(stage: &Stage, processor: Processor) -> String {
-    let Optimized { schedule, vectorized, groups, .. } = match stage.optimized(processor) {
+    let Optimized { schedule, lacks_tiles, vectorized, groups, .. } = match stage.optimized(processor) {
         Ok(optimized) => optimized,
         Err(obstacle) => return format!("not optimised, since {obstacle}"),
     };
@@ -109,7 +109,8 @@ fn optimization(stage: &Stage, processor: Processor) -> String {
     };
     let vectors = (!vectorized.is_empty())
         .then(|| format!(", with vectors for {}", quoted_list(vectorized.iter().map(name), "and")));
-    format!("optimised as {schedule} in {groups:?} workgroups{}", vectors.unwrap_or_default())
+    let tiles = if *lacks_tiles { "; no tiles, since no loop has loads that a workgroup can share" } else { "" };
+    format!("optimised as {schedule} in {groups:?} workgroups{}{tiles}", vectors.unwrap_or_default())
 }
 
 fn describe(Inspection { name, target, profile, tensors, steps }: &Inspection) -> String {

@@ -48,6 +48,8 @@ pub struct Optimized {
     pub entry: FunctionId,
     pub groups: [usize; 2],
     pub schedule: Schedule,
+    /// They were asked for, but no loop could use them.
+    pub lacks_tiles: bool,
     /// The buffers that are read or written four floats at a time, although they hold single ones.
     pub vectorized: Vec<VariableId>,
 }
@@ -70,8 +72,9 @@ impl Kernel {
     }
 
     pub fn follow(&self, schedule: &Schedule) -> Result<Optimized, Obstacle> {
-        let (trace, schedule) = fit::traced(self, schedule)?;
-        emit::module(self, &trace, schedule)
+        let (trace, followed) = fit::traced(self, schedule)?;
+        let lacks_tiles = schedule.tiles && !followed.tiles;
+        Ok(Optimized { lacks_tiles, ..emit::module(self, &trace, followed)? })
     }
 
     /// Schedules that are worth timing, the likeliest first.

@@ -14,7 +14,7 @@ pub(super) fn spell_out_swizzles(module: &mut Module) {
         let Expr { kind: ExprKind::Swizzle(lanes), operands, .. } = module[module[store].operands[0]].clone() else {
             return None;
         };
-        let vector = (lanes.len() > 1 && !is_in_buffer(module, operands[0])).then_some(operands[0])?;
+        let vector = (lanes.len() > 1).then_some(operands[0])?;
         let (value, ty) = (saved_value(module, store, block), module[vector].ty.clone());
         let parts = (0..ty.parts()).map(|lane| match lanes.iter().position(|&written| written == lane) {
             Some(at) => module.part(value, at),
@@ -57,7 +57,7 @@ pub(super) fn choose_elements(module: &mut Module) {
     });
 }
 
-/// The length of the array that `place` is an element of, if its index is not constant. That of a buffer is 0.
+/// The length of the array that `place` is an element of, if its index is not constant.
 fn picked_among(module: &Module, place: ExprId) -> Option<usize> {
     let (ExprKind::Index, &[whole, index]) = (&module[place].kind, &module[place].operands[..]) else { return None };
     (matches!(module[whole].ty, Type::Array(..)) && module[index].value.is_none()).then(|| module[whole].ty.parts())
@@ -94,8 +94,9 @@ fn choices(module: &mut Module, place: ExprId, block: &mut Block) -> Vec<(Option
     all
 }
 
-fn is_in_buffer(module: &Module, place: ExprId) -> bool {
-    module.root(place).is_some_and(|root| matches!(module[root].storage, Storage::Buffer { .. }))
+/// The plainer forms write back what they have read, which would undo the stores of other invocations.
+fn is_private(module: &Module, place: ExprId) -> bool {
+    module.root(place).is_none_or(|root| !matches!(module[root].storage, Storage::Buffer { .. } | Storage::Shared))
 }
 
 /// What the target holds after `store`.
@@ -125,6 +126,7 @@ fn rewrite_stores(module: &mut Module, mut replace: impl FnMut(&mut Module, Expr
             match statement {
                 Stmt { kind: StmtKind::Expr(store), .. }
                     if matches!(module[store].kind, ExprKind::Assign(_))
+                        && is_private(module, module[store].operands[0])
                         && replace(module, store, &mut rewritten).is_some() => {}
                 _ => rewritten.push(statement),
             }

@@ -101,8 +101,19 @@ proptest! {
             let folder = batched(body, sizes, json!({"block": block, "workgroup": workgroup, "unroll": 8, "tiles": true}));
             prop_assert!(assert_same(&folder, "--target webgl2"), "{body}");
             // A clamped index is no sum, and the second has no other.
-            prop_assert!(number == 1 || account(&folder, "--target webgl2").contains("tiles"), "{body}");
+            prop_assert!(number == 1 || account(&folder, "--target webgl2").contains("\"tiles\""), "{body}");
         }
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_tile_of_a_few_quads_keeps_every_invocations_store() {
+    let body = "float s; for (int k = 0; k < 16; k++) s += getX(r, k); setOutput(s);";
+    for workgroup in [[2, 1], [4, 1], [2, 2]] {
+        let folder =
+            batched(body, [8, 16, 8], json!({"block": [2, 2], "workgroup": workgroup, "unroll": 4, "tiles": true}));
+        assert!(assert_same(&folder, "--target webgl2") && account(&folder, "--target webgl2").contains("\"tiles\""));
     }
 }
 
@@ -114,6 +125,7 @@ fn no_barrier_stands_where_an_invocation_might_not_come() {
         let folder = batched(&format!("float s; {around} {product} setOutput(s);"), [64; 3], Value::Null);
         let wgsl = folder.glc("build p.json --emit wgsl --block 4x4 --tiles").expect(0).stdout;
         assert_eq!(wgsl.contains("workgroupBarrier"), has_tiles, "{around}");
+        assert_eq!(account(&folder, "--block 4x4 --tiles").contains("no tiles"), !has_tiles, "{around}");
     }
 }
 

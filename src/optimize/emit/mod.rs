@@ -38,7 +38,7 @@ pub fn module(kernel: &Kernel, trace: &Trace, schedule: Schedule) -> Result<Opti
     let main =
         Function { name, parameters, returns: Type::Void, precision: None, body, is_defined: true, tokens: 0..0 };
     let entry = writer.module.functions.alloc(main);
-    Ok(Optimized { module: writer.module, entry, groups, schedule, vectorized })
+    Ok(Optimized { module: writer.module, entry, groups, schedule, lacks_tiles: false, vectorized })
 }
 
 struct Writer<'a> {
