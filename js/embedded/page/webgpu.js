@@ -17,6 +17,8 @@ const RAISED_LIMITS = /** @type {const} */ ([
 const ERROR_FILTERS = ['out-of-memory', 'internal', 'validation'];
 /** A binding holds at least one element, which may be a vector. */
 const LEAST_BYTES = 16;
+/** A Chromium that has only just started may refuse an adapter or a device, and give one a moment later. */
+const PAUSES_MS = [50, 150, 400];
 
 export class WebGpuDevice {
   /** @type {import('./main.js').Timings} */
@@ -31,6 +33,15 @@ export class WebGpuDevice {
   static async open() {
     if (!isSecureContext) fail('a page served over plain HTTP has no WebGPU, unless its address is the loopback one', 'unavailable');
     if (!navigator.gpu) fail('this browser has no WebGPU', 'unavailable');
+    for (const pause of PAUSES_MS) {
+      const opened = await WebGpuDevice.request().catch(() => undefined);
+      if (opened) return opened;
+      await new Promise(resolve => setTimeout(resolve, pause));
+    }
+    return WebGpuDevice.request();
+  }
+
+  static async request() {
     const adapter = await navigator.gpu.requestAdapter({powerPreference: 'high-performance'}) ??
       fail('the browser gives no WebGPU adapter', 'unavailable');
     const requiredLimits = Object.fromEntries(RAISED_LIMITS.map(name => [name, adapter.limits[name]]));
