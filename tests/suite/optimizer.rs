@@ -8,7 +8,7 @@ use crate::support::{Folder, kernel, seeded};
 
 /// Each reads `x` of shape `[ROWS, INNER]` and `y` of shape `[INNER, COLUMNS]`, which hold small whole numbers, so that
 /// all arithmetic is exact. `r` and `c` are the output's row and column.
-const BODIES: [&str; 12] = [
+const BODIES: [&str; 13] = [
     "float s; for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c); setOutput(s);",
     "float s; for (int k = INNER - 1; k >= 0; k -= 3) s = mod(2.0 * s + getX(r, k) + getY(k, c), 1021.0); setOutput(s);",
     "float s; for (int k = c - 2; k <= c + 9; k++) { if (k < 0 || k >= INNER) continue; s += getX(r, k); } setOutput(s);",
@@ -21,6 +21,7 @@ const BODIES: [&str; 12] = [
     "float s; for (int k = 0; k < int(getX(0, 0)) * 3; k++) s += getY(int(getX(r, k)), c); setOutput(s);",
     "float s; for (int i = 0; i < 8; i++) for (int j = 0; j < 7; j++) s = mod(2.0 * s + getX(r + i, c + j), 1021.0); setOutput(s);",
     "int i = 12 * r + 6 * c + 5; setOutput(getX(i / 8, i % 9) + float(100 * (i / 18) + (i + 2) % 24 + (4 * c + 9 - 2 * r + 40) / 6));",
+    "float s; for (int k = 0; k < INNER; k++) s += getX(r, INNER - 1 - k) * getY(k, COLUMNS - 1 - c); setOutput(s);",
 ];
 
 fn program(body: &str, [rows, inner, columns]: [usize; 3]) -> Value {
@@ -185,6 +186,15 @@ fn a_vector_is_loaded_once_for_its_four_outputs() {
     let more = json!({"outputShape": input["shape"], "inputs": {"x": input}});
     let folder = Folder::with(kernel("void main() { setOutput(getXAtOutCoords()); }", more));
     assert_eq!(folder.glc("build p.json --emit wgsl --block 4").expect(0).stdout.matches("glc_xData[").count(), 1);
+}
+
+/// NVIDIA's driver reads 0 there.
+#[test]
+fn no_index_starts_with_a_negation() {
+    let more = json!({"outputShape": [9], "inputs": {"x": {"shape": [9], "range": {"start": 1}}}});
+    let folder = Folder::with(kernel("void main() { setOutput(getX(-getOutputCoords() + 8)); }", more));
+    let wgsl = folder.glc("build p.json --emit wgsl --block 1").expect(0).stdout;
+    assert!(wgsl.contains("(8i - ") && !wgsl.contains("-1i"), "{wgsl}");
 }
 
 #[test]

@@ -130,14 +130,7 @@ impl<'a> Writer<'a> {
             }
             &Node::Load(buffer, index) => self.at(buffer, index),
             &Node::Staged { tile, place } => self.staged(tile, place, block),
-            Node::Sum(terms, constant) => {
-                let mut parts = Vec::from_iter(terms.iter().map(|&(term, factor)| {
-                    let (term, by) = (self.read(term), self.module.literal(Type::INT, [factor.cast_unsigned()]));
-                    if factor == 1 { term } else { self.module.binary(term, BinaryOp::Multiply, by) }
-                }));
-                parts.extend((*constant != 0).then(|| self.module.literal(Type::INT, [constant.cast_unsigned()])));
-                parts.into_iter().reduce(|sum, part| self.module.binary(sum, BinaryOp::Add, part))?
-            }
+            Node::Sum(terms, constant) => self.sum(terms, *constant),
             Node::Apply(operation, operands) => {
                 let operands = operands.iter().map(|(ty, parts)| self.joined(ty, parts)).collect();
                 self.module.add(ExprKind::Apply(*operation), operands, entry.ty.clone(), 0..0)
@@ -147,6 +140,21 @@ impl<'a> Writer<'a> {
                 self.module.add(ExprKind::Ternary, operands, entry.ty.clone(), 0..0)
             }
         })
+    }
+
+    /// What is taken away comes last: at an index of the form `-x + 8`, NVIDIA's driver reads 0.
+    fn sum(&mut self, terms: &[(Id, i32)], constant: i32) -> ExprId {
+        let (mut added, mut taken) = (Vec::new(), Vec::new());
+        for &(term, factor) in terms {
+            let (term, by) = (self.read(term), self.module.literal(Type::INT, [factor.unsigned_abs()]));
+            let part = if factor.unsigned_abs() == 1 { term } else { self.module.binary(term, BinaryOp::Multiply, by) };
+            if factor < 0 { &mut taken } else { &mut added }.push(part);
+        }
+        if constant != 0 || added.is_empty() {
+            added.push(self.module.literal(Type::INT, [constant.cast_unsigned()]));
+        }
+        let sum = added[1..].iter().fold(added[0], |sum, &part| self.module.binary(sum, BinaryOp::Add, part));
+        taken.into_iter().fold(sum, |sum, part| self.module.binary(sum, BinaryOp::Subtract, part))
     }
 
     fn read(&mut self, id: Id) -> ExprId {
