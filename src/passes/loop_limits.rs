@@ -2,23 +2,20 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::tree::{BinaryOp, ExprId, ExprKind, Loop, Module, Operation, StmtKind, Storage, Type, Variable, VariableId};
+use crate::tree::{BinaryOp, ExprId, ExprKind, Loop, Module, Operation, StmtKind, Type, VariableId};
 
-/// Adds a uniform to one side of each test that Mesa might misread. Gives that uniform, which must be 0.
-pub fn hide_loop_limits(module: &mut Module) -> Option<VariableId> {
-    let (mut zero, mut hidden) = (None, FxHashSet::default());
+/// Adds the uniform `zero` to one side of each test that Mesa might misread.
+pub fn hide_loop_limits(module: &mut Module, zero: VariableId) {
+    let mut hidden = FxHashSet::default();
     module.rewrite_statements(|module, statement| {
         let StmtKind::Loop(repeated) = &statement.kind else { return };
         for test in tests_at_risk(module, repeated).into_iter().filter(|&test| hidden.insert(test)) {
-            let new = || Variable::new("glc_zero", Type::INT, Storage::Uniform);
-            let uniform = *zero.get_or_insert_with(|| module.variables.alloc(new()));
-            let (nothing, right) = (module.read(uniform), module[test].operands[1]);
+            let (nothing, right) = (module.read(zero), module[test].operands[1]);
             let nothing =
                 module.add(ExprKind::Apply(Operation::Construct), vec![nothing], module[right].ty.clone(), 0..0);
             module[test].operands[1] = module.binary(right, BinaryOp::Add, nothing);
         }
     });
-    zero
 }
 
 /// The comparisons that may end the loop and have no constant side.

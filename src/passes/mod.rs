@@ -2,6 +2,7 @@
 
 mod branches;
 mod columns;
+mod fixed_indices;
 mod guards;
 mod loop_limits;
 mod sequence;
@@ -11,6 +12,7 @@ mod unroll;
 mod webgl;
 
 pub use branches::{flatten_deep_conditions, switches_to_conditions};
+pub use fixed_indices::hide_fixed_indices;
 pub use guards::{
     BUDGET_TRIPS, atan_at_origin, detect_spent_budget, keep_endless_loops, round_to_halves, store_whole_vectors,
 };

@@ -4,11 +4,11 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::generator::{self, Language};
-use crate::support::{Folder, kernel, seeded};
+use crate::support::{Folder, Ran, kernel, seeded};
 
 /// Each reads `x` of shape `[ROWS, INNER]` and `y` of shape `[INNER, COLUMNS]`, which hold small whole numbers, so that
 /// all arithmetic is exact. `r` and `c` are the output's row and column.
-const BODIES: [&str; 13] = [
+const BODIES: [&str; 14] = [
     "float s; for (int k = 0; k < INNER; k++) s += getX(r, k) * getY(k, c); setOutput(s);",
     "float s; for (int k = INNER - 1; k >= 0; k -= 3) s = mod(2.0 * s + getX(r, k) + getY(k, c), 1021.0); setOutput(s);",
     "float s; for (int k = c - 2; k <= c + 9; k++) { if (k < 0 || k >= INNER) continue; s += getX(r, k); } setOutput(s);",
@@ -195,6 +195,27 @@ fn no_index_starts_with_a_negation() {
     let folder = Folder::with(kernel("void main() { setOutput(getX(-getOutputCoords() + 8)); }", more));
     let wgsl = folder.glc("build p.json --emit wgsl --block 1").expect(0).stdout;
     assert!(wgsl.contains("(8i - ") && !wgsl.contains("-1i"), "{wgsl}");
+}
+
+/// NVIDIA's compiler would stall on it.
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_driver_cannot_work_out_an_index_into_a_long_buffer() {
+    for (body, first, is_hidden) in [
+        ("s = getX(c) + getX(99999);", 99999.0, true),
+        ("for (int k = 0; k < 100; k++) s = max(s, getX(1000 * k)); s += float(c);", 99000.0, true),
+        ("for (int k = 0; k < 100; k++) s = max(s, getX(1000 * k + c));", 99000.0, false),
+    ] {
+        for flag in ["--no-optimize", "--block=1"] {
+            let code = format!("void main() {{ int c = getOutputCoords(); float s; {body} setOutput(s); }}");
+            let folder = Folder::with(kernel(&code, json!({"inputs": {"x": {"shape": [100_000], "range": {}}}})));
+            let mut run = folder.command(&format!("run p.json --gpu llvmpipe --engine compute --format json {flag}"));
+            let ran = Ran::from(run.env("MESA_SHADER_CAPTURE_PATH", &folder.path).output().unwrap()).expect(0);
+            assert_eq!(ran.data(), [first, first + 1.0, first + 2.0], "{body} {flag}");
+            let mut captured = std::fs::read_dir(&folder.path).unwrap().map(|file| file.unwrap().file_name());
+            assert_eq!(captured.any(|name| folder.text(name.to_str().unwrap()).contains("zero]")), is_hidden, "{body}");
+        }
+    }
 }
 
 #[test]

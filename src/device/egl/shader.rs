@@ -11,7 +11,7 @@ use crate::glsl::Place;
 use crate::layout::{Filter, Format};
 use crate::passes::{self, Lazy};
 use crate::program::Moment;
-use crate::tree::{Module, Type, VariableId};
+use crate::tree::{Module, Storage, Type, Variable, VariableId};
 
 pub struct DriverShader {
     pub source: ProgramSource,
@@ -68,7 +68,11 @@ impl DriverShader {
         passes::clamp_indices(&mut module);
         passes::store_whole_vectors(&mut module);
         passes::spell_out_zeros(&mut module);
-        let zero = driver.version.contains("Mesa").then(|| passes::hide_loop_limits(&mut module)).flatten();
+        let zero = module.variables.alloc(Variable::new("glc_zero", Type::INT, Storage::Uniform));
+        if driver.version.contains("Mesa") {
+            passes::hide_loop_limits(&mut module, zero);
+        }
+        passes::hide_fixed_indices(&mut module, entry, &long_buffers(stage), zero);
         let mesa = Mesa::of(driver);
         let is_unguarded = mesa == Some(Mesa::Llvmpipe) && !driver.compute && module.has_loop(entry);
         let unguarded = || {
@@ -84,7 +88,7 @@ impl DriverShader {
             _ => None,
         });
         let trips = guard.map(|(_, trips)| (trips, &[passes::BUDGET_TRIPS][..]));
-        let own = trips.into_iter().chain(zero.map(|zero| (zero, &[0][..])));
+        let own = trips.into_iter().chain(module.names(zero).then_some((zero, &[0][..])));
         let uniforms = given.chain(own).flat_map(|(variable, bits)| leaves(&module, variable, bits)).collect();
         let source = ProgramSource {
             text: essl::write(&module, guard.map_or(entry, |(guarded, _)| guarded)),
@@ -103,6 +107,21 @@ pub fn changing_uniforms(stage: &Stage, moment: Moment) -> impl Iterator<Item = 
     let of_part =
         move |part| Stage::changing_values(part, moment).flat_map(|(id, bits)| leaves(&part.module, id, &bits));
     stage.parts().flat_map(of_part)
+}
+
+/// Those in which a fixed index could cost a compiler more than a moment.
+fn long_buffers(stage: &Stage) -> Vec<VariableId> {
+    const LONG_FLOATS: usize = 1 << 16;
+    let floats = |binding: &Binding| match *binding {
+        Binding::Input(position) => {
+            let layout = &stage.step.assembly.inputs[position];
+            layout.lanes() * layout.texels()
+        }
+        Binding::SharedInputs => stage.shared_bytes() / size_of::<f32>(),
+        _ => 0,
+    };
+    let long = stage.bindings.iter().filter(|(_, binding)| stage.dialect.is_compute() && floats(binding) > LONG_FLOATS);
+    long.map(|&(buffer, _)| buffer).collect()
 }
 
 /// Each stage numbers its own structs, so a driver would not link a uniform of such a type that both have.
