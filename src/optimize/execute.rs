@@ -60,6 +60,14 @@ struct Counted<'a> {
     bound: (ExprId, Value),
 }
 
+/// Where a loop ends: by `<`, by `<=`, or by `!=`, which must land on its bound.
+#[derive(Clone, Copy, PartialEq)]
+enum Stop {
+    Before,
+    After,
+    At,
+}
+
 impl<'a> Executor<'a> {
     pub fn new(
         module: &'a Module,
@@ -255,11 +263,11 @@ impl<'a> Executor<'a> {
             ExprKind::Assign(Some(BinaryOp::Subtract)) => stride.wrapping_neg(),
             _ => return Err(UNCOUNTED),
         };
-        let is_inclusive = match (&module[test].kind, step.signum()) {
-            (ExprKind::Apply(Operation::Binary(BinaryOp::Less)), 1)
-            | (ExprKind::Apply(Operation::Binary(BinaryOp::Greater)), -1) => false,
-            (ExprKind::Apply(Operation::Binary(BinaryOp::LessEqual)), 1)
-            | (ExprKind::Apply(Operation::Binary(BinaryOp::GreaterEqual)), -1) => true,
+        let ExprKind::Apply(Operation::Binary(comparison)) = module[test].kind else { return Err(UNCOUNTED) };
+        let stop = match (comparison, step.signum()) {
+            (BinaryOp::Less, 1) | (BinaryOp::Greater, -1) => Stop::Before,
+            (BinaryOp::LessEqual, 1) | (BinaryOp::GreaterEqual, -1) => Stop::After,
+            (BinaryOp::NotEqual, 1 | -1) => Stop::At,
             _ => return Err(UNCOUNTED),
         };
         if module[index].ty != Type::INT || module.written_in(&repeated.body).any(|written| written == index) {
@@ -271,18 +279,20 @@ impl<'a> Executor<'a> {
         let bounds = self.evaluate(bound)?;
         let mut trips = FxHashSet::default();
         for (&first, &bound) in first.iter().zip(&bounds) {
-            trips.insert(self.trips(first, bound, step, is_inclusive).ok_or(UNCOUNTED)?);
+            trips.insert(self.trips(first, bound, step, stop).ok_or(UNCOUNTED)?);
         }
         let [trips] = Vec::from_iter(trips)[..] else { return Err("a loop's length differs between outputs") };
         Ok((Counted { index, first, step, body: &repeated.body, bound: (bound, bounds) }, trips))
     }
 
     /// `None` if the index might wrap.
-    fn trips(&mut self, first: Id, bound: Id, step: i32, is_inclusive: bool) -> Option<Id> {
+    fn trips(&mut self, first: Id, bound: Id, step: i32, stop: Stop) -> Option<Id> {
         let distance =
             if step > 0 { self.graph.difference(bound, first) } else { self.graph.difference(first, bound) }?;
         let (Range { low, high }, stride, extra) =
-            (self.graph[bound].range, i64::from(step).abs(), i64::from(is_inclusive));
+            (self.graph[bound].range, i64::from(step).abs(), i64::from(stop == Stop::After));
+        let lands = |bits: u32| bits.cast_signed() >= 0 && i64::from(bits) % stride == 0;
+        (stop != Stop::At || self.graph.bits(distance).is_some_and(lands)).then_some(())?;
         let overshoot = stride - 1 + extra;
         let fits = if step > 0 { high + overshoot <= Range::ANY.high } else { low - overshoot >= Range::ANY.low };
         (fits && self.graph[distance].range.high + extra <= Range::ANY.high).then_some(())?;

@@ -22,6 +22,7 @@ const BODIES: [&str; 14] = [
     "float s; for (int i = 0; i < 8; i++) for (int j = 0; j < 7; j++) s = mod(2.0 * s + getX(r + i, c + j), 1021.0); setOutput(s);",
     "int i = 12 * r + 6 * c + 5; setOutput(getX(i / 8, i % 9) + float(100 * (i / 18) + (i + 2) % 24 + (4 * c + 9 - 2 * r + 40) / 6));",
     "float s; for (int k = 0; k < INNER; k++) s += getX(r, INNER - 1 - k) * getY(k, COLUMNS - 1 - c); setOutput(s);",
+    "float s; for (int k = 0; k != INNER; k++) s += getX(r, k); for (int k = c + 30; k != c; k -= 3) s += getY(k, c); setOutput(s);",
 ];
 
 fn program(body: &str, [rows, inner, columns]: [usize; 3]) -> Value {
@@ -232,6 +233,8 @@ fn what_stands_in_the_way_is_named() {
         ("for (int k = 0; k < 99; k++) { if (getX(r, k) > 4.0) break; setOutput(float(k)); }", "a loop can end early"),
         ("for (int k = 0; k < c; k++) setOutput(getX(r, k));", "a loop's length differs between outputs"),
         ("int n = 40; for (int k = 0; k < n; k++) { n--; setOutput(getX(r, k)); }", "to a fixed bound"),
+        ("for (int k = 0; k != 9; k += 2) setOutput(getX(r, k));", "to a fixed bound"),
+        ("for (int k = 9; k != 0; k++) setOutput(getX(r, k));", "to a fixed bound"),
         ("switch (c) { case 1: setOutput(1.0); }", "it has a `switch`"),
     ] {
         assert!(account(&Folder::with(program(body, [8; 3])), "--block 2x2").ends_with(obstacle), "{body}");
