@@ -12,9 +12,11 @@ pub fn read(node: Node<'_>) -> Option<Optimization> {
     }
     let own = Faults::default();
     let schedule = strictly(Node { faults: &own, ..node }).filter(|_| !own.has_errors());
-    own.into_sorted()
-        .into_iter()
-        .for_each(|fault| node.faults.add(Diagnostic { severity: Severity::Warning, ..fault }));
+    let outcome =
+        schedule.is_none().then(|| "no part of this schedule is used; `glc tune` writes a new one".to_owned());
+    for fault in own.into_sorted() {
+        node.faults.add(Diagnostic { severity: Severity::Warning, ..fault }.with_helps(outcome.clone()));
+    }
     schedule.map(Optimization::With)
 }
 

@@ -246,6 +246,7 @@ fn a_faulty_schedule_is_only_a_warning() {
     for schedule in [json!("daily"), json!({"block": [64, 64]}), json!({"block": [2], "workgroup": [512, 1]})] {
         let folder = Folder::with(kernel("void main() { setOutput(getX(0)); }", json!({"schedule": schedule})));
         assert_eq!(folder.glc("check p.json --format json").expect(0).codes(), ["invalid-value"], "{schedule}");
+        assert!(folder.glc("check p.json").stderr.contains("no part of this schedule is used"), "{schedule}");
     }
 }
 
