@@ -39,8 +39,10 @@ export function optimizer() {
     ...fs.readdirSync(awkward).map(name => [path.basename(name, '.json'), path.join(awkward, name)]),
   ];
   for (const [name, file] of files) {
-    const bench = ['bench', file, '--engine=compute', '--runs=3', '--warmup=0', '--timeout=300', '--format=json'];
-    const runs = [['--no-optimize'], []].map(flags => spawnSync(GLC, [...bench, ...flags], {encoding: 'utf8'}));
+    const glc = (command, ...flags) => spawnSync(GLC, [command, file, '--engine=compute', '--format=json', ...flags], {encoding: 'utf8'});
+    // The large ones take seconds on a CPU. The short ones need many runs to settle.
+    const count = file.startsWith(awkward) ? 3 : 30;
+    const runs = [['--no-optimize'], []].map(flags => glc('bench', `--runs=${count}`, '--warmup=0', '--timeout=300', ...flags));
     const failed = runs.find(({status}) => status !== 0);
     if (failed) {
       console.log(`| ${name} | ${JSON.parse(failed.stderr.trim().split('\n').at(-1)).message} |`);
@@ -49,6 +51,8 @@ export function optimizer() {
     const [plain, optimized] = runs.map(({stdout}) => JSON.parse(stdout));
     const [before, after] = [plain, optimized].map(({kernelMs}) => kernelMs.min);
     const compiling = optimized.compileMs + optimized.linkMs + optimized.firstRunMs - after;
-    console.log(`| ${name} | ${before.toFixed(1)} ms | ${after.toFixed(1)} ms | ${(before / after).toFixed(2)} | ${compiling.toFixed(0)} ms | ${optimized.renderer} |`);
+    const [{softwareOptimization}] = JSON.parse(glc('inspect').stdout).steps;
+    const label = softwareOptimization.startsWith('optimised') ? name : `${name} (plain on a CPU)`;
+    console.log(`| ${label} | ${before.toFixed(1)} ms | ${after.toFixed(1)} ms | ${(before / after).toFixed(2)} | ${compiling.toFixed(0)} ms | ${optimized.renderer} |`);
   }
 }
