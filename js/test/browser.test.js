@@ -286,7 +286,7 @@ describe('the server', () => {
   const DEVICE = {
     browser: 'Stand-in 1', renderer: 'none', vendor: '', version: '', software: true, extensions: [],
     maxTextureSize: 16384, maxSamplers: 16, maxUniformVectors: 1024, maxVaryingVectors: 30, maxInt: 2 ** 31 - 1,
-    compute: false, maxBuffers: 0, maxBufferBytes: 0, maxWorkgroups: 0, timerQueries: false,
+    compute: false, maxBuffers: 0, maxBufferBytes: 0, maxWorkgroups: 0, maxInvocations: 0, timerQueries: false,
     floatRendering: true, halfFloatRendering: true, floatDownload: true, fences: true, cutsLoops: false,
   };
 
