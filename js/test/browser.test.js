@@ -152,7 +152,7 @@ describe('--browser remote', () => {
     save(file, constant(4));
     await gives(4);
     await shows(page, '#state', 'Another tab took over');
-    assert.equal(await second.textContent('#progress'), '1 run');
+    await shows(second, '#progress', /^1 run$/);
     assert.deepEqual(errorsOf(run), []);
   });
 
