@@ -20,9 +20,7 @@ impl Stage {
         let texel =
             self.module.function_named(TEXEL_FUNCTION).filter(|_| self.is_drawn()).ok_or("its output is empty")?;
         let floats = self.bindings.iter().filter_map(|(buffer, binding)| match *binding {
-            Binding::Input(position) => {
-                Some((*buffer, assembly.inputs[position].texels() * assembly.inputs[position].lanes()))
-            }
+            Binding::Input(position) => Some((*buffer, assembly.inputs[position].slots())),
             _ => None,
         });
         let output = (assembly.output.grid(), assembly.output.width());

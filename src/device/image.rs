@@ -72,7 +72,7 @@ impl Image {
 
     /// The values of all slots of `layout`.
     pub fn into_slots(self, layout: &Layout) -> Vec<f32> {
-        let slots = layout.texels() * layout.lanes();
+        let slots = layout.slots();
         match self.floats {
             Floats::Own(mut floats) if self.channels == layout.lanes() => {
                 floats.truncate(slots);

@@ -81,9 +81,14 @@ impl Layout {
         self.grid().iter().product()
     }
 
+    /// The values that its texels hold, padding included.
+    pub fn slots(&self) -> usize {
+        self.texels() * self.lanes()
+    }
+
     /// Whether some lanes of those texels hold no element.
     pub fn has_padding(&self) -> bool {
-        self.texels() * self.lanes() != self.shape.elements()
+        self.slots() != self.shape.elements()
     }
 }
 

@@ -133,7 +133,7 @@ impl Device for InBrowser<'_> {
         });
         let (width, height, format) = (layout.width(), layout.height(), Format::of(layout, &self.compiled.settings));
         self.queue(match self.api {
-            Api::Webgpu => json!({"op": "allocate", "id": id, "floats": layout.texels() * layout.lanes(), "content": content}),
+            Api::Webgpu => json!({"op": "allocate", "id": id, "floats": layout.slots(), "content": content}),
             _ => json!({"op": "allocate", "id": id, "width": width, "height": height, "format": format, "content": content}),
         })
     }

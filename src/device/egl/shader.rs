@@ -113,10 +113,7 @@ pub fn changing_uniforms(stage: &Stage, moment: Moment) -> impl Iterator<Item = 
 fn long_buffers(stage: &Stage) -> Vec<VariableId> {
     const LONG_FLOATS: usize = 1 << 16;
     let floats = |binding: &Binding| match *binding {
-        Binding::Input(position) => {
-            let layout = &stage.step.assembly.inputs[position];
-            layout.lanes() * layout.texels()
-        }
+        Binding::Input(position) => stage.step.assembly.inputs[position].slots(),
         Binding::SharedInputs => stage.shared_bytes() / size_of::<f32>(),
         _ => 0,
     };

@@ -50,7 +50,7 @@ impl Inputs {
         for (position, (input, layout)) in self.images.iter().zip(&stage.step.assembly.inputs).enumerate() {
             if let Some((input, start)) = input.as_ref().zip(stage.place(position).start).filter(|_| !buffer.is_empty())
             {
-                let floats = layout.texels() * layout.lanes();
+                let floats = layout.slots();
                 buffer[start * layout.lanes()..][..floats].copy_from_slice(&input.floats[..floats]);
             }
         }

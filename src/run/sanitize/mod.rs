@@ -51,9 +51,7 @@ struct Outputs {
 impl Outputs {
     /// The elements in the slots that `is_affected`. Padding is no output.
     fn among(layout: &Layout, is_affected: impl Fn(usize) -> bool) -> Option<Self> {
-        let indices = (0..layout.texels() * layout.lanes())
-            .filter(|&slot| is_affected(slot))
-            .filter_map(|slot| layout.index_in(slot));
+        let indices = (0..layout.slots()).filter(|&slot| is_affected(slot)).filter_map(|slot| layout.index_in(slot));
         indices
             .map(|first| Self { count: 1, first })
             .reduce(|a, b| Self { count: a.count + b.count, first: a.first.min(b.first) })

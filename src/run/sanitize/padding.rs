@@ -12,7 +12,7 @@ use crate::layout::Layout;
 use crate::tensor::{Number, bracketed};
 
 fn padding_slots(layout: &Layout) -> impl Iterator<Item = usize> + Clone {
-    let slots = if layout.has_padding() { layout.texels() * layout.lanes() } else { 0 };
+    let slots = if layout.has_padding() { layout.slots() } else { 0 };
     (0..slots).filter(|&slot| layout.index_in(slot).is_none())
 }
 
