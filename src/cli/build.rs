@@ -56,6 +56,10 @@ impl Args {
             return Err(Diagnostic::error(Code::Usage, "SPIR-V is binary: name a folder for it with `-o`").into());
         }
 
+        if !export::optimizes(&emits, shell.shared.engine[0].into()) {
+            shell.warn_of_idle_block("emit `wgsl`, `spirv` or `webgpu`, and no `.comp` file with them");
+        }
+
         let (mut owners, mut to_print) = (HashMap::new(), Vec::new());
         let (mut families, mut is_whole) = (BTreeSet::new(), self.values.case.is_none());
         let build = |_: &mut _, job: &Job<'_>| {

@@ -34,7 +34,8 @@ use crate::device::browser::{self, Browsers};
 use crate::device::egl;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::limits::STACK_BYTES;
-use crate::{Gpu, Runner, Settings, io};
+use crate::target::Optimization;
+use crate::{Engine, Gpu, Runner, Settings, io};
 use args::{Format, Shared};
 use console::Console;
 
@@ -103,6 +104,13 @@ impl Shell<'_> {
         Ok(Settings { engine, optimization, profile: self.shared.profile()?, ..Settings::default() })
     }
 
+    /// Or a test or a time would be taken for the block's.
+    fn warn_of_idle_block(&mut self, help: &str) {
+        if matches!(self.shared.optimization(), Some(Optimization::With(_))) {
+            self.console.report([&Diagnostic::warning(Code::Usage, "`--block` does nothing here").with_help(help)]);
+        }
+    }
+
     /// A runner starts no process until it is used.
     fn ensure_runners(&mut self, count: usize) -> Result<()> {
         while self.runners.len() < count {
@@ -165,6 +173,14 @@ impl Cli {
 
     fn execute(&self, runners: &mut Vec<Runner>, console: &mut Console) -> Vec<PathBuf> {
         let mut shell = Shell { shared: &self.shared, console, runners, watched: Vec::new() };
+        let has_compute = self.shared.engine.iter().any(|&engine| Engine::from(engine) == Engine::Compute);
+        match self.command {
+            Command::Run(_) | Command::Test(_) | Command::Bench(_) | Command::Inspect(_) if !has_compute => {
+                shell.warn_of_idle_block("add `--engine compute`");
+            }
+            Command::Tune(_) => shell.warn_of_idle_block("`tune` picks its own blocks, and `--blocks` says how many"),
+            _ => {}
+        }
         let outcome = self.check_usage().and_then(|()| match &self.command {
             Command::Build(args) => args.execute(&mut shell),
             Command::Check(args) => args.execute(&mut shell),

@@ -40,16 +40,21 @@ impl Case {
     }
 }
 
+/// A `.comp` file has the code as it was written, and shares the manifest's dispatch with the others.
+pub fn optimizes(emits: &[Emit], engine: Engine) -> bool {
+    let has_comp = engine == Engine::Compute && (emits.contains(&Emit::Frag) || emits.contains(&Emit::Vert));
+    emits.iter().any(|emit| emit.is_webgpu()) && !has_comp
+}
+
 /// The artifacts that `emits` name, and the warnings about the case.
 pub fn build(case: &Case, settings: &Settings, emits: &[Emit]) -> Result<(Vec<Artifact>, Vec<Diagnostic>)> {
     let has = |emit| emits.contains(&emit);
     let has_webgpu = emits.iter().any(|emit| emit.is_webgpu());
     let has_glsl = has(Emit::Frag) || has(Emit::Vert) || (has(Emit::Manifest) && !has_webgpu);
+    let optimization =
+        if optimizes(emits, settings.engine) { settings.optimization.clone() } else { Some(Optimization::Off) };
     let compile = |engine, is_needed: bool| {
-        let is_needed = is_needed || (has_glsl && settings.engine == engine);
-        // A `.comp` file has the code as it was written, and shares the manifest's dispatch with the others.
-        let optimization =
-            if has_glsl && settings.engine == engine { Some(Optimization::Off) } else { settings.optimization.clone() };
+        let (is_needed, optimization) = (is_needed || (has_glsl && settings.engine == engine), optimization.clone());
         is_needed.then(|| case.compile_here(&Settings { engine, optimization, ..settings.clone() })).transpose()
     };
     let fragment = compile(Engine::Fragment, has(Emit::Js) || has(Emit::Tfjs))?;

@@ -242,6 +242,23 @@ fn what_stands_in_the_way_is_named() {
 }
 
 #[test]
+fn a_block_that_does_nothing_is_a_warning() {
+    let folder = Folder::with(program(BODIES[4], [8; 3]));
+    for (command, is_idle) in [
+        ("run p.json", true),
+        ("run p.json --engine compute", false),
+        ("inspect p.json", true),
+        ("build p.json", true),
+        ("build p.json --emit frag,wgsl", false),
+        ("build p.json --emit frag,wgsl --engine compute", true),
+        ("build p.json --emit wgsl --engine compute", false),
+    ] {
+        let warns = |flag| folder.glc(&format!("{command}{flag}")).expect(0).stderr.contains("`--block` does nothing");
+        assert_eq!([warns(" --block 2x2"), warns("")], [is_idle, false], "{command}");
+    }
+}
+
+#[test]
 fn a_faulty_schedule_is_only_a_warning() {
     for schedule in [json!("daily"), json!({"block": [64, 64]}), json!({"block": [2], "workgroup": [512, 1]})] {
         let folder = Folder::with(kernel("void main() { setOutput(getX(0)); }", json!({"schedule": schedule})));
