@@ -109,7 +109,11 @@ fn optimization(stage: &Stage, processor: Processor) -> String {
     };
     let vectors = (!vectorized.is_empty())
         .then(|| format!(", with vectors for {}", quoted_list(vectorized.iter().map(name), "and")));
-    let tiles = if *lacks_tiles { "; no tiles, since no loop has loads that a workgroup can share" } else { "" };
+    let tiles = if *lacks_tiles {
+        "; no tiles, since no round of a loop has enough loads for this workgroup to share"
+    } else {
+        ""
+    };
     format!("optimised as {schedule} in {groups:?} workgroups{}{tiles}", vectors.unwrap_or_default())
 }
 

@@ -12,6 +12,7 @@ mod fit;
 mod gpu_cost;
 mod graph;
 mod integers;
+mod loops;
 mod search;
 mod team;
 mod tiles;
@@ -63,6 +64,7 @@ impl Kernel {
         floats: FxHashMap<VariableId, usize>,
     ) -> Self {
         passes::normalize(&mut module, texel, Lazy::Costly);
+        loops::respell(&mut module);
         Self { module, texel, plain_block, grid, width, floats }
     }
 

@@ -69,6 +69,32 @@ proptest! {
     }
 }
 
+/// Each adds to `s`, and leaves in `k` what the output must show. `TERM` depends on `k`.
+const SPELLINGS: [&str; 12] = [
+    "for (int k = 0; k < INNER; k = k + 1) s += TERM;",
+    "for (int k = INNER; 0 <= k; k = k - 2) s += TERM;",
+    "for (int k = c; c + 21 > k; k = 3 + k) s += TERM;",
+    "for (k = 2; k < INNER; k += 4) s += TERM;",
+    "for (k = 5; k < 5; k++) s += TERM;",
+    "for (k = k + 1; k < INNER; k++) { if (getX(r, k) > 4.0) continue; s += TERM; }",
+    "for (k = 0; k < int(getX(0, 0)) + 3; k++) s += TERM;",
+    "for (int p = 3, k = 0; k < INNER; p += k, k++, p -= k / 2) { if (k == c) continue; s += TERM + float(p); }",
+    "while (k < INNER) { s += TERM; k++; }",
+    "while (INNER >= k) { s += TERM; k += 2; s -= float(k); }",
+    "for (int i = 0; i < 11; i++) { for (k = i; k < i + 3; k++) s += TERM; s += float(k); }",
+    "if (c > r) for (k = 0; k != 20; k += 2) s += TERM;",
+];
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Mesa")]
+fn a_counting_loop_is_optimised_however_it_is_spelt() {
+    for spelling in SPELLINGS {
+        let looped = spelling.replace("TERM", "getX(r, k) * getY(k, c)");
+        let body = format!("float s; int k = 1; {looped} setOutput(64.0 * s + float(k));");
+        assert!(assert_same(&Folder::with(program(&body, [5, 27, 7])), "--block 2x3"), "{spelling}");
+    }
+}
+
 /// A workgroup has loads to share in each. `b` is the output's batch.
 const SHARING: [&str; 6] = [
     "float s; for (int k = 0; k < INNER; k++) s += getX(r + b, k) * getY(k, c); setOutput(s);",
@@ -235,6 +261,9 @@ fn what_stands_in_the_way_is_named() {
         ("int n = 40; for (int k = 0; k < n; k++) { n--; setOutput(getX(r, k)); }", "to a fixed bound"),
         ("for (int k = 0; k != 9; k += 2) setOutput(getX(r, k));", "to a fixed bound"),
         ("for (int k = 9; k != 0; k++) setOutput(getX(r, k));", "to a fixed bound"),
+        ("int k; while (k < 40) { if (k == c) { k += 2; continue; } k++; } setOutput(float(k));", "to a fixed bound"),
+        ("int k; while (k < 40) { if (getX(r, k) > 4.0) k++; k++; } setOutput(float(k));", "to a fixed bound"),
+        ("int k; for (k = 0; k < 20 + k / 2; k++) setOutput(getX(r, k));", "to a fixed bound"),
         ("switch (c) { case 1: setOutput(1.0); }", "it has a `switch`"),
     ] {
         assert!(account(&Folder::with(program(body, [8; 3])), "--block 2x2").ends_with(obstacle), "{body}");
