@@ -104,7 +104,7 @@ impl Shell<'_> {
         Ok(Settings { engine, optimization, profile: self.shared.profile()?, ..Settings::default() })
     }
 
-    /// Or a test or a time would be taken for the block's.
+    /// Unwarned, a user would take a passing test or a time for the block's.
     fn warn_of_idle_block(&mut self, help: &str) {
         if matches!(self.shared.optimization(), Some(Optimization::With(_))) {
             self.console.report([&Diagnostic::warning(Code::Usage, "`--block` does nothing here").with_help(help)]);
