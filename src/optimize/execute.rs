@@ -9,7 +9,7 @@ use super::Obstacle;
 use super::graph::{Graph, Id};
 use super::integers::Range;
 use super::trace::{Carried, Region, RegionKind, Round, TOO_LARGE};
-use crate::tree::{BinaryOp, ExprId, ExprKind, FunctionId, Loop, Module, Operation, Stmt, StmtKind, Type, VariableId};
+use crate::tree::{BinaryOp, ExprId, ExprKind, FunctionId, Header, Loop, Module, Stmt, StmtKind, Type, VariableId};
 
 /// Over all attempts at all loops, in numbers that are handled.
 const MOST_WORK: usize = 3_000_000;
@@ -245,34 +245,14 @@ impl<'a> Executor<'a> {
 
     /// With its number of trips, which is the same in every lane and may be negative.
     fn counted(&mut self, repeated: &'a Loop) -> Result<(Counted<'a>, Id), Obstacle> {
-        let module = self.module;
-        let ([start], [step], Some(test)) = (&repeated.start[..], &repeated.step[..], repeated.condition) else {
-            return Err(UNCOUNTED);
-        };
-        let (&StmtKind::Declare(index, Some(first)), &StmtKind::Expr(step)) = (&start.kind, &step.kind) else {
-            return Err(UNCOUNTED);
-        };
-        let against_index = |expr: ExprId| match module[expr].operands[..] {
-            [left, right] if module[left].kind == ExprKind::Variable(index) => Ok(right),
-            _ => Err(UNCOUNTED),
-        };
-        let (bound, stride) =
-            (against_index(test)?, module[against_index(step)?].bits().ok_or(UNCOUNTED)?.cast_signed());
-        let step = match module[step].kind {
-            ExprKind::Assign(Some(BinaryOp::Add)) => stride,
-            ExprKind::Assign(Some(BinaryOp::Subtract)) => stride.wrapping_neg(),
-            _ => return Err(UNCOUNTED),
-        };
-        let ExprKind::Apply(Operation::Binary(comparison)) = module[test].kind else { return Err(UNCOUNTED) };
+        let Header { index, first, comparison, bound, stride } = self.module.header(repeated).ok_or(UNCOUNTED)?;
+        let step = stride as i32;
         let stop = match (comparison, step.signum()) {
             (BinaryOp::Less, 1) | (BinaryOp::Greater, -1) => Stop::Before,
             (BinaryOp::LessEqual, 1) | (BinaryOp::GreaterEqual, -1) => Stop::After,
             (BinaryOp::NotEqual, 1 | -1) => Stop::At,
             _ => return Err(UNCOUNTED),
         };
-        if module[index].ty != Type::INT || module.written_in(&repeated.body).any(|written| written == index) {
-            return Err(UNCOUNTED);
-        }
 
         let first = self.evaluate(first)?;
         self.state.insert(Slot::Variable(index), first.as_slice().into());

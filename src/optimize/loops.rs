@@ -15,7 +15,8 @@ struct Count {
 pub fn respell(module: &mut Module) {
     module.rewrite_statements(|module, statement| {
         if let StmtKind::Loop(repeated) = &mut statement.kind
-            && let Some(count) = count_of(module, repeated).filter(|count| !is_usual(module, repeated, count.index))
+            && module.header(repeated).is_none()
+            && let Some(count) = count_of(module, repeated)
         {
             statement.kind = StmtKind::Block(respelt(module, repeated, count));
         }
@@ -63,16 +64,6 @@ fn mirrored(comparison: BinaryOp) -> BinaryOp {
         BinaryOp::GreaterEqual => BinaryOp::LessEqual,
         symmetric => symmetric,
     }
-}
-
-fn is_usual(module: &Module, repeated: &Loop, index: VariableId) -> bool {
-    let ([start], [step], Some(test)) = (&repeated.start[..], &repeated.step[..], repeated.condition) else {
-        return false;
-    };
-    let leads = |expr: ExprId| module[module[expr].operands[0]].kind == ExprKind::Variable(index);
-    matches!(start.kind, StmtKind::Declare(declared, Some(_)) if declared == index)
-        && matches!(step.kind, StmtKind::Expr(it) if matches!(module[it].kind, ExprKind::Assign(Some(_))) && leads(it))
-        && leads(test)
 }
 
 fn respelt(module: &mut Module, repeated: &mut Loop, Count { index, step, test }: Count) -> Block {

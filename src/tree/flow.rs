@@ -3,9 +3,18 @@
 use rustc_hash::FxHashMap;
 
 use super::module::Module;
-use super::node::{ExprId, ExprKind, FunctionId, Loop, Stmt, StmtKind};
+use super::node::{ExprId, ExprKind, FunctionId, Loop, Stmt, StmtKind, VariableId};
 use super::operator::{BinaryOp, Operation};
 use super::types::Type;
+
+/// Of `for (int index = first; index < bound; index += stride)` and its like, whose body leaves the index alone.
+pub struct Header {
+    pub index: VariableId,
+    pub first: ExprId,
+    pub comparison: BinaryOp,
+    pub bound: ExprId,
+    pub stride: i64,
+}
 
 /// Whether control may reach the end of `block`.
 pub fn may_complete(module: &Module, block: &[Stmt]) -> bool {
@@ -74,36 +83,46 @@ impl Module {
         repeated.condition.is_none_or(|condition| self[condition].bits() == Some(1))
     }
 
-    /// How often `for (int i = A; i < B; i += C)` and its like go round, unless the body leaves them.
-    pub fn trips(&self, repeated: &Loop) -> Option<usize> {
-        let ([start], [step]) = (repeated.start.as_slice(), repeated.step.as_slice()) else { return None };
-        let (StmtKind::Declare(index, Some(first)), StmtKind::Expr(step)) = (&start.kind, &step.kind) else {
+    pub fn header(&self, repeated: &Loop) -> Option<Header> {
+        let ([start], [step], Some(test)) = (&repeated.start[..], &repeated.step[..], repeated.condition) else {
             return None;
         };
-        let number = |expr: ExprId| self[expr].bits().map(|bits| i64::from(bits.cast_signed()));
+        let (&StmtKind::Declare(index, Some(first)), &StmtKind::Expr(step)) = (&start.kind, &step.kind) else {
+            return None;
+        };
         let against_index = |expr: ExprId| match self[expr].operands[..] {
-            [left, right] if self[left].kind == ExprKind::Variable(*index) => number(right),
+            [left, right] if self[left].kind == ExprKind::Variable(index) => Some(right),
             _ => None,
         };
-        let stride = match self[*step].kind {
-            ExprKind::Assign(Some(BinaryOp::Add)) | ExprKind::Postfix(BinaryOp::Add) => against_index(*step)?,
-            ExprKind::Assign(Some(BinaryOp::Subtract)) | ExprKind::Postfix(BinaryOp::Subtract) => {
-                -against_index(*step)?
-            }
+        let (bound, by) = (against_index(test)?, self.whole_number(against_index(step)?)?);
+        let stride = match self[step].kind {
+            ExprKind::Assign(Some(BinaryOp::Add)) | ExprKind::Postfix(BinaryOp::Add) => by,
+            ExprKind::Assign(Some(BinaryOp::Subtract)) | ExprKind::Postfix(BinaryOp::Subtract) => -by,
             _ => return None,
         };
-        let (first, test) = (number(*first)?, repeated.condition?);
-        let distance = match (&self[test].kind, stride.signum(), against_index(test)? - first) {
-            (ExprKind::Apply(Operation::Binary(BinaryOp::Less)), 1, ahead) => ahead,
-            (ExprKind::Apply(Operation::Binary(BinaryOp::LessEqual)), 1, ahead) => ahead + 1,
-            (ExprKind::Apply(Operation::Binary(BinaryOp::Greater)), -1, ahead) => -ahead,
-            (ExprKind::Apply(Operation::Binary(BinaryOp::GreaterEqual)), -1, ahead) => 1 - ahead,
+        let ExprKind::Apply(Operation::Binary(comparison)) = self[test].kind else { return None };
+        let is_left_alone = || !self.written_in(&repeated.body).any(|written| written == index);
+        (self[index].ty == Type::INT && is_left_alone()).then_some(Header { index, first, comparison, bound, stride })
+    }
+
+    fn whole_number(&self, expr: ExprId) -> Option<i64> {
+        self[expr].bits().map(|bits| bits.cast_signed().into())
+    }
+
+    /// How often a loop with a [`Header`] of constants goes round, unless the body leaves it.
+    pub fn trips(&self, repeated: &Loop) -> Option<usize> {
+        let Header { first, comparison, bound, stride, .. } = self.header(repeated)?;
+        let first = self.whole_number(first)?;
+        let distance = match (comparison, stride.signum(), self.whole_number(bound)? - first) {
+            (BinaryOp::Less, 1, ahead) => ahead,
+            (BinaryOp::LessEqual, 1, ahead) => ahead + 1,
+            (BinaryOp::Greater, -1, ahead) => -ahead,
+            (BinaryOp::GreaterEqual, -1, ahead) => 1 - ahead,
             _ => return None,
         };
         let trips = distance.max(0).cast_unsigned().div_ceil(stride.unsigned_abs());
         let never_wraps = i32::try_from(first + trips.cast_signed() * stride).is_ok();
-        let is_left_alone = || !self.written_in(&repeated.body).any(|written| written == *index);
-        (self[*index].ty == Type::INT && never_wraps && is_left_alone()).then_some(trips as usize)
+        never_wraps.then_some(trips as usize)
     }
 
     /// A rough count of the statements that one run of `entry` executes.

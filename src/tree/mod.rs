@@ -24,7 +24,7 @@ pub use domain::{Domain, undefined_parts};
 pub use effects::Effects;
 pub use elementary::{cos_near_zero, is_near_zero, sin_near_zero};
 pub use expand::{Operand, Scalars, expand};
-pub use flow::may_complete;
+pub use flow::{Header, may_complete};
 pub use fold::evaluate;
 pub use lower::{Environment, Unlowered};
 pub use module::Module;
