@@ -51,8 +51,8 @@ export function optimizer() {
     const [plain, optimized] = runs.map(({stdout}) => JSON.parse(stdout));
     const [before, after] = [plain, optimized].map(({kernelMs}) => kernelMs.min);
     const compiling = optimized.compileMs + optimized.linkMs + optimized.firstRunMs - after;
-    const [{softwareOptimization}] = JSON.parse(glc('inspect').stdout).steps;
-    const label = softwareOptimization.startsWith('optimised') ? name : `${name} (plain on a CPU)`;
+    const [{optimization, softwareOptimization}] = JSON.parse(glc('inspect').stdout).steps;
+    const label = (softwareOptimization ?? optimization).startsWith('optimised') ? name : `${name} (plain on a CPU)`;
     console.log(`| ${label} | ${before.toFixed(1)} ms | ${after.toFixed(1)} ms | ${(before / after).toFixed(2)} | ${compiling.toFixed(0)} ms | ${optimized.renderer} |`);
   }
 }
